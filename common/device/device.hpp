@@ -1,0 +1,36 @@
+// Where a kernel runs and its tensors live: the GPU, the emulator or the CPU.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "conv/card.hpp"
+
+namespace convladder {
+
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual Card card() const = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+
+  // Returns memory aligned to 256 bytes. `guard_bytes` more, a multiple of 256, lie on each side:
+  // the harness may fill and read them, and a kernel must not touch them.
+  virtual std::byte* allocate(std::size_t bytes, std::size_t guard_bytes) = 0;
+  virtual void release(std::byte* memory, std::size_t guard_bytes) noexcept = 0;
+
+  virtual void upload(std::byte* to, std::span<const std::byte> from) = 0;
+  virtual void download(std::span<std::byte> to, const std::byte* from) = 0;
+  virtual void fill(std::byte* to, std::size_t bytes, std::byte value) = 0;
+
+  // Waits for all queued work. Throws Error(kWrong) if a kernel faulted.
+  virtual void synchronize() = 0;
+};
+
+}  // namespace convladder

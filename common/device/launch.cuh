@@ -1,0 +1,48 @@
+// Launching a kernel, and reaching its dynamic shared memory. The emulator has a twin of this file.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <string>
+
+#include "conv/error.hpp"
+#include "device/check.cuh"
+
+namespace convladder {
+
+// A block gets more than 48 KiB of shared memory only if its kernel opts in.
+template <class... Params>
+void allow_shared_bytes(void (*kernel)(Params...), std::size_t bytes) {
+  int device = 0;
+  int limit = 0;
+  check(cudaGetDevice(&device), "finding the GPU");
+  check(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+        "reading the shared memory limit");
+  if (bytes > static_cast<std::size_t>(limit)) {
+    throw Error(ExitCode::kBadInput, "needs " + std::to_string(bytes) +
+                                         " bytes of shared memory; this card has " +
+                                         std::to_string(limit));
+  }
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(bytes)),
+        "raising the shared memory limit");
+}
+
+// kernel<<<grid, block, shared_bytes>>>(args...), with its errors checked.
+template <class... Params, class... Args>
+void launch(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes,
+            const Args&... args) {
+  if (shared_bytes > 0) allow_shared_bytes(kernel, shared_bytes);
+  kernel<<<grid, block, shared_bytes>>>(args...);
+  check(cudaGetLastError(), "the launch failed");
+}
+
+// The `shared_bytes` that launch() asked for, aligned to 1024 bytes.
+template <class T>
+__device__ __forceinline__ T* dynamic_shared() {
+  extern __shared__ __align__(1024) unsigned char dynamic_shared_bytes[];
+  return reinterpret_cast<T*>(dynamic_shared_bytes);
+}
+
+}  // namespace convladder

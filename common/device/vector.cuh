@@ -1,0 +1,32 @@
+// A few neighbouring values that move to or from memory in one instruction.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+
+namespace convladder {
+
+// The alignment is what lets the compiler use one wide load or store, of up to 16 bytes.
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount) Vector {
+  static_assert(sizeof(T) * kCount <= 16, "one instruction moves at most 16 bytes");
+
+  __device__ __forceinline__ T& operator[](int i) { return values[i]; }
+  __device__ __forceinline__ const T& operator[](int i) const { return values[i]; }
+
+  T values[kCount];
+};
+
+// Views the kCount values at `first` as one Vector. The address must be a multiple of its size.
+template <int kCount, class T>
+__device__ __forceinline__ Vector<T, kCount>& vector_at(T* first) {
+  return *reinterpret_cast<Vector<T, kCount>*>(first);
+}
+
+template <int kCount, class T>
+__device__ __forceinline__ const Vector<T, kCount>& vector_at(const T* first) {
+  return *reinterpret_cast<const Vector<T, kCount>*>(first);
+}
+
+}  // namespace convladder
