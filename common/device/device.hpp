@@ -1,11 +1,14 @@
 // Where a kernel runs and its tensors live: the GPU, the emulator or the CPU.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 
 #include "conv/card.hpp"
+#include "device/observations.hpp"
 
 namespace convladder {
 
@@ -31,6 +34,22 @@ class Device {
 
   // Waits for all queued work. Throws Error(kWrong) if a kernel faulted.
   virtual void synchronize() = 0;
+
+  // Microseconds that one call of `work` keeps the device busy.
+  virtual double time_once(const std::function<void()>& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    synchronize();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+        .count();
+  }
+
+  // What was seen since the last call.
+  virtual Observations take_observations() { return {}; }
 };
+
+// The emulator is a shared library that exports a function of this type as `convladder_emulator`.
+// `arch` picks its card, and `inspect` says that the kernels are the instrumented build.
+using EmulatorEntry = Device*(int arch, bool inspect);
 
 }  // namespace convladder

@@ -1,0 +1,36 @@
+// The ways to run a step: which module is loaded, and on which device.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "device/device.hpp"
+
+namespace convladder {
+
+enum class Backend {
+  kGpu,
+  kCpu,
+  kEmulator,
+  kInspect,  // The emulator with instrumented kernels: counters and fault reports.
+};
+
+constexpr int kDefaultArch = 90;
+
+// The folder of its modules: "gpu", "cpu", "emulator" or "inspect".
+std::string_view name_of(Backend backend);
+
+// A row's `device`: "gpu", "cpu" or "emulator".
+std::string_view device_name(Backend backend);
+
+constexpr bool is_emulated(Backend backend) {
+  return backend == Backend::kEmulator || backend == Backend::kInspect;
+}
+
+// Opens the device in this process. `arch` is the emulator's card. Throws Error(kMissing).
+std::unique_ptr<Device> open_device(Backend backend, int arch = kDefaultArch);
+
+// Why there is no GPU to run on, in plain words; "" if there is one. It starts no CUDA context.
+std::string why_no_gpu();
+
+}  // namespace convladder

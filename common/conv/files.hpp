@@ -1,0 +1,27 @@
+// Reading a file, and writing one whole or not at all.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace convladder {
+
+// All of these throw Error(kBadInput) with the path and the cause.
+
+// Refuses a file of more than `max_bytes`.
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes = 1 << 28);
+
+// Writes the parts beside `path` and then renames, so a failure leaves an earlier file as it was.
+// Missing directories are made.
+void write_file(const std::filesystem::path& path,
+                std::initializer_list<std::span<const std::byte>> parts);
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+// Fails now if write_file() is bound to, so that long work is not done in vain.
+void require_writable(const std::filesystem::path& path);
+
+}  // namespace convladder
