@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.24...3.31)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo or Debug" FORCE)
+endif()
+
+project(convladder VERSION 1.0.0 DESCRIPTION "A ladder of CUDA convolution kernels" LANGUAGES CXX)
+
+option(CONVLADDER_CUDA "Build for the GPU where a CUDA toolkit is found" ON)
+option(CONVLADDER_EMULATOR "Build the emulator where Boost.Context is found" ON)
+option(CONVLADDER_CUTLASS "Build the CuTe detour and the CUTLASS yardstick (slow)" OFF)
+option(BUILD_TESTING "Build the tests where Catch2 is found" ON)
+
+include(cmake/cuda.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/flags.cmake)
+include(cmake/harness.cmake)
+include(cmake/modules.cmake)
+include(cmake/steps.cmake)
+include(cmake/build_info.cmake)
+include(cmake/install.cmake)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,58 @@
+# Records how this tree was built, in lib/convladder/build_info.txt, for common/conv/paths.cpp.
+#
+# A line is KEY=VALUE, and a list repeats its key. {source} and {root} stand for the checkout and
+# the tree, so that both may move.
+
+set(build_info)
+function(record key)
+  foreach(value IN LISTS ARGN)
+    string(APPEND build_info "${key}=${value}\n")
+  endforeach()
+  set(build_info "${build_info}" PARENT_SCOPE)
+endfunction()
+
+file(RELATIVE_PATH checkout "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}")
+record(checkout "${checkout}" "${PROJECT_SOURCE_DIR}")
+
+if(CMAKE_BUILD_TYPE MATCHES "^[Dd]ebug$")
+  record(slow_build "a Debug build")
+elseif(HAS_CUDA AND NOT "-lineinfo" IN_LIST GPU_FLAGS)
+  record(slow_build "a -G build")
+endif()
+
+set(module_flags -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden)
+record(cpu.compile "${CMAKE_CXX_COMPILER}" ${module_flags} -O3 -fopenmp -I{source}/common)
+record(cpu.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined -fopenmp)
+
+if(HAS_EMULATOR)
+  foreach(backend emulator inspect)
+    string(TOUPPER "${backend}_FLAGS" flags)
+    record(${backend}.compile "${CMAKE_CXX_COMPILER}" ${module_flags} ${${flags}}
+           -I{source}/common/emulator/include -I{source}/common -x c++)
+    record(${backend}.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined)
+    record(${backend}.libraries -L{root}/lib/convladder -lconvladder_emulator
+           -Xlinker -rpath -Xlinker {root}/lib/convladder)
+  endforeach()
+endif()
+
+if(HAS_CUDA)
+  set(nvcc "${CMAKE_CUDA_COMPILER}")
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND nvcc "-ccbin=${CMAKE_CUDA_HOST_COMPILER}")
+  endif()
+  record(gpu.compile ${nvcc} -std=c++20 -O3 ${GPU_FLAGS} -Xcompiler=-fPIC,-fvisibility=hidden
+         -I{source}/common)
+  if(CUTLASS_INCLUDE_DIR)
+    record(gpu.compile -isystem "${CUTLASS_INCLUDE_DIR}")
+  endif()
+  record(gpu.link ${nvcc} -shared -cudart=static -Wno-deprecated-gpu-targets)
+  record(architectures ${CMAKE_CUDA_ARCHITECTURES})
+endif()
+
+file(CONFIGURE OUTPUT "${MODULE_DIR}/build_info.txt" CONTENT "${build_info}" @ONLY)
+
+# The commit is kept out of the compiler's flags, so that a new one rebuilds nothing.
+add_custom_target(commit ALL VERBATIM COMMENT "Noting the commit"
+  COMMAND "${CMAKE_COMMAND}" "-DCHECKOUT=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${MODULE_DIR}/commit.txt"
+          -P "${PROJECT_SOURCE_DIR}/cmake/write_commit.cmake")
+add_dependencies(product commit)

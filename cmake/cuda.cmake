@@ -1,0 +1,17 @@
+# Finds the CUDA toolkit and picks the cards to compile for. Sets HAS_CUDA.
+
+set(HAS_CUDA OFF)
+if(CONVLADDER_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(NOT CONVLADDER_CUDA OR NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "No CUDA toolkit: the steps build for the emulator only")
+  return()
+endif()
+set(HAS_CUDA ON)
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75 80 90a 120)
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)

@@ -1,0 +1,68 @@
+# One library for each folder of common/, linked in the order that imports run, and the program.
+
+# Lists the sources in a folder. Those named *.cu, gpu_* or *_gpu.cpp need the CUDA toolkit, and
+# no_gpu.cpp or *_no_gpu.cpp stands in for them without it.
+function(glob_sources result folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
+  set(stand_ins ${sources})
+  list(FILTER stand_ins INCLUDE REGEX "[/_]no_gpu\\.cpp$")
+  list(REMOVE_ITEM sources ${stand_ins} "")
+  if(NOT HAS_CUDA)
+    list(FILTER sources EXCLUDE REGEX "(\\.cu|/gpu_[^/]*|[/_]gpu\\.cpp)$")
+    list(APPEND sources ${stand_ins})
+  endif()
+  list(FILTER sources EXCLUDE REGEX "/(main|[a-z]+_entry)\\.cpp$")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+function(add_folder name type)
+  glob_sources(sources "${PROJECT_SOURCE_DIR}/common/${name}")
+  if(NOT sources)
+    set(sources "${PROJECT_BINARY_DIR}/empty.cpp")
+  endif()
+  add_library(convladder_${name} ${type} ${sources})
+  target_link_libraries(convladder_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_library(convladder_headers INTERFACE)
+target_include_directories(convladder_headers INTERFACE "${PROJECT_SOURCE_DIR}/common")
+
+add_folder(conv STATIC convladder_headers fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(convladder_conv INTERFACE
+  CONVLADDER_HAS_CUDA=$<BOOL:${HAS_CUDA}> CONVLADDER_HAS_EMULATOR=$<BOOL:${HAS_EMULATOR}>)
+add_folder(device STATIC convladder_conv ${CMAKE_DL_LIBS} Threads::Threads
+           $<$<BOOL:${HAS_CUDA}>:CUDA::cudart_static>)
+add_folder(verify STATIC convladder_device OpenMP::OpenMP_CXX)
+add_folder(bench STATIC convladder_verify)
+add_folder(grade STATIC convladder_bench)
+# Nothing refers to a subcommand, which registers itself, so an archive would drop it.
+add_folder(cli OBJECT convladder_grade CLI11::CLI11)
+foreach(name conv device)
+  optimize_lightly(convladder_${name} -O1)
+endforeach()
+foreach(name bench grade cli)
+  optimize_lightly(convladder_${name} -O0)
+endforeach()
+
+if(HAS_EMULATOR)
+  add_folder(emulator SHARED convladder_headers)
+  target_link_libraries(convladder_emulator PRIVATE convladder_conv Boost::context
+                        OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  target_include_directories(convladder_emulator BEFORE PRIVATE
+                             "${PROJECT_SOURCE_DIR}/common/emulator/include")
+  target_compile_options(convladder_emulator PRIVATE ${EMULATOR_RUNTIME_FLAGS})
+  target_link_libraries(convladder_cli PUBLIC convladder_emulator)
+endif()
+
+# Everything but the tests: what ./ladder builds.
+add_custom_target(product)
+
+file(GLOB main CONFIGURE_DEPENDS common/cli/main.cpp)
+if(main)
+  add_executable(convladder ${main})
+  target_link_libraries(convladder PRIVATE convladder_cli)
+  set_target_properties(convladder PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROGRAM_DIR}")
+  optimize_lightly(convladder -O0)
+  add_dependencies(product convladder)
+endif()

@@ -1,0 +1,88 @@
+# One test program for each folder here, and one ctest entry for each of its cases.
+#
+#   FOLDER/*.cpp, *.cu   the program, build/tests/FOLDER_tests (sources named as in common/)
+#   [FOLDER/]modules/*   kernels to test with, built as lib/convladder/<backend>/tests/NAME.so
+#   FOLDER/test_*.py     run by pytest
+#   FOLDER/*_test.sh     run by bash; exit code 77 is a skip
+
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND)
+  message(STATUS "No Catch2: building without the tests")
+  add_test(NAME "Catch2 is installed" COMMAND "${CMAKE_COMMAND}" -E false)
+  return()
+endif()
+include(Catch)
+
+set(skipped 77)
+if(Catch2_VERSION_MAJOR EQUAL 2)
+  set(fail_if_no_case_matches --warn NoTests)
+endif()
+
+add_custom_target(tests)
+add_dependencies(tests product)
+
+add_library(test_main OBJECT main.cpp)
+target_include_directories(test_main PUBLIC .)
+target_compile_definitions(test_main PUBLIC CONVLADDER_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+optimize_lightly(test_main -O0)
+
+# Helpers that all the test programs share.
+glob_sources(support_sources "${CMAKE_CURRENT_SOURCE_DIR}/support")
+add_library(test_support STATIC ${support_sources} "${PROJECT_BINARY_DIR}/empty.cpp")
+target_link_libraries(test_support PUBLIC convladder_conv PRIVATE test_main)
+set_target_properties(test_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY .)
+optimize_lightly(test_support -O0)
+
+function(add_catch_tests folder)
+  glob_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/${folder}")
+  if(NOT sources)
+    return()
+  endif()
+  if(folder STREQUAL "emulator" AND NOT HAS_EMULATOR)
+    add_test(NAME "emulator: all cases (built without the emulator)" COMMAND sh -c "exit ${skipped}")
+    set_tests_properties("emulator: all cases (built without the emulator)"
+                         PROPERTIES SKIP_RETURN_CODE ${skipped} LABELS emulator)
+    return()
+  endif()
+
+  set(target ${folder}_tests)
+  add_executable(${target} ${sources})
+  target_link_libraries(${target} PRIVATE test_main test_support)
+  if(folder MATCHES "^(conv|device|verify|bench|grade)$")
+    target_link_libraries(${target} PRIVATE convladder_${folder})
+  elseif(folder STREQUAL "emulator")
+    target_link_libraries(${target} PRIVATE convladder_conv)
+  elseif(NOT folder STREQUAL "build")
+    target_link_libraries(${target} PRIVATE convladder_bench)
+  endif()
+  if(HAS_EMULATOR AND NOT folder MATCHES "^(conv|build)$")
+    target_link_libraries(${target} PRIVATE convladder_emulator ${CMAKE_DL_LIBS})
+  endif()
+  optimize_lightly(${target} -O0)
+  add_dependencies(tests ${target})
+  catch_discover_tests(${target} TEST_PREFIX "${folder}: " EXTRA_ARGS ${fail_if_no_case_matches}
+                       PROPERTIES SKIP_RETURN_CODE ${skipped} LABELS ${folder} TIMEOUT 900)
+endfunction()
+
+function(add_test_modules folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cu" "${folder}/*.cpp")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    set(backends ${KERNEL_BACKENDS})
+    if(source MATCHES "\\.cpp$")
+      set(backends cpu)
+    endif()
+    add_modules(test_${name} NAME tests/${name} BACKENDS ${backends} SOURCES "${source}")
+    add_dependencies(tests test_${name})
+  endforeach()
+endfunction()
+
+add_test_modules(modules)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
+foreach(folder IN LISTS entries)
+  if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" AND NOT folder MATCHES "^(support|modules)$")
+    add_catch_tests(${folder})
+    add_test_modules(${folder}/modules)
+  endif()
+endforeach()
