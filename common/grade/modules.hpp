@@ -1,0 +1,24 @@
+// Builds a user's step or a lab submission into a module, on demand, and keeps it by content.
+#pragma once
+
+#include <filesystem>
+
+#include "bench/backend.hpp"
+#include "conv/dtype.hpp"
+#include "conv/shape.hpp"
+
+namespace convladder::grade {
+
+// Both return the module's path. They throw Error:
+//   kWrong     it does not compile; the message is the first error, then the compiler's output;
+//   kMissing   there is no compiler, or the emulator lacks something that the source uses;
+//   kBadInput  the file cannot be read, or the lab's interface cannot express the shape.
+
+// The directory holds conv.cu, conv.cpp or warmup.cu.
+std::filesystem::path build_step_module(const std::filesystem::path& directory, Backend backend);
+
+// The sizes are constants in a submission, so its module serves one type and one shape.
+std::filesystem::path build_submission(const std::filesystem::path& file, DType dtype,
+                                       const Shape& shape, Backend backend);
+
+}  // namespace convladder::grade

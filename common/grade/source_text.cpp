@@ -1,0 +1,184 @@
+#include "grade/source_text.hpp"
+
+#include <fmt/core.h>
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cctype>
+#include <cstdint>
+#include <fstream>
+#include <optional>
+
+#include "conv/error.hpp"
+
+namespace convladder::grade {
+namespace {
+
+constexpr auto kNone = std::string_view::npos;
+
+bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
+std::optional<std::string> convert(std::string_view text, const char* from, const char* to) {
+  iconv_t converter = iconv_open(to, from);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string source(text);
+  std::string result(4 * text.size(), '\0');
+  char* in = source.data();
+  char* out = result.data();
+  std::size_t in_left = source.size();
+  std::size_t out_left = result.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) return std::nullopt;
+  result.resize(result.size() - out_left);
+  return result;
+}
+
+// The length of the UTF-8 character that `text` starts with, or 0 if there is none.
+std::size_t utf8_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  const std::size_t length = std::countl_one(lead);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xC0) != 0x80) return 0;
+    code = code << 6 | (byte & 0x3F);
+  }
+  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code < kSmallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+// One past the comment or literal that starts at `at`, or `at` itself if none does.
+std::size_t skip_non_code(std::string_view source, std::size_t at) {
+  const std::string_view rest = source.substr(at);
+  const auto past = [&](std::string_view end, std::size_t from) {
+    const std::size_t found = source.find(end, from);
+    return found == kNone ? source.size() : found + end.size();
+  };
+  if (rest.starts_with("/*")) return past("*/", at + 2);
+  if (rest.starts_with("//")) {
+    std::size_t end = past("\n", at);
+    while (end < source.size() && source[end - 2] == '\\') end = past("\n", end);
+    return end;
+  }
+  if (rest.starts_with("R\"") && rest.find('(') != kNone) {
+    return past(fmt::format("){}\"", rest.substr(2, rest.find('(') - 2)), at);
+  }
+  const bool digit_separator = at > 0 && std::isxdigit(static_cast<unsigned char>(source[at - 1]));
+  if (rest[0] == '"' || (rest[0] == '\'' && !digit_separator)) {
+    std::size_t end = 1;
+    while (end < rest.size() && rest[end] != rest[0] && rest[end] != '\n') {
+      end += rest[end] == '\\' ? 2 : 1;
+    }
+    return std::min(at + end + 1, source.size());
+  }
+  return at;
+}
+
+}  // namespace
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return lines;
+}
+
+std::string as_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  if (auto converted = convert(text, "GB18030", "UTF-8"); converted && is_utf8(*converted)) {
+    return *converted;
+  }
+  std::string ascii(text);
+  std::ranges::replace_if(ascii, [](char byte) { return !is_ascii(byte); }, '?');
+  return ascii;
+}
+
+std::string clean_source(std::string_view bytes) {
+  std::string text(bytes);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    text = convert(bytes, "UTF-16", "UTF-8").value_or(text);
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+
+  // A line at a time, because pasted code mixes encodings. Left in GBK, a character whose second
+  // byte is a backslash would carry its comment on into the next line.
+  std::string clean;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+    clean += as_utf8(std::string_view(text).substr(start, end - start)) + '\n';
+    start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
+  }
+  return clean;
+}
+
+std::string read_source(const std::filesystem::path& file) {
+  const auto refuse = [&](const std::string& cause) {
+    return Error(ExitCode::kBadInput, fmt::format("{}: {}", printable(file.string()), cause));
+  };
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(file, error);
+  if (error) throw refuse(error.message());
+  if (size > kMaxSourceBytes) {
+    throw refuse(
+        fmt::format("{} bytes is over the limit of {} for a source file", size, kMaxSourceBytes));
+  }
+  std::string bytes(size, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream.read(bytes.data(), static_cast<std::streamsize>(size)))
+    throw refuse("cannot be read");
+  return clean_source(bytes);
+}
+
+std::string code_only(std::string_view source) {
+  std::string code(source);
+  for (std::size_t at = 0; at < source.size();) {
+    const std::size_t end = skip_non_code(source, at);
+    if (end == at) ++at;
+    for (; at < end; ++at) {
+      if (code[at] != '\n') code[at] = ' ';
+    }
+  }
+  return code;
+}
+
+std::vector<std::string> included_headers(std::string_view source) {
+  const std::string code = code_only(source);
+  std::vector<std::string> headers;
+  for (const std::string_view line : split_lines(code)) {
+    const std::size_t hash = line.find_first_not_of(" \t");
+    if (hash == kNone || line[hash] != '#') continue;
+    const std::size_t word = line.find_first_not_of(" \t", hash + 1);
+    if (word == kNone || !line.substr(word).starts_with("include")) continue;
+    const std::string_view written = source.substr(line.data() - code.data(), line.size());
+    const std::size_t open = written.find_first_of("<\"", word);
+    const std::size_t close = open == kNone ? kNone : written.find_first_of(">\"", open + 1);
+    if (close != kNone) headers.emplace_back(written.substr(open + 1, close - open - 1));
+  }
+  return headers;
+}
+
+std::string printable(std::string_view text) {
+  std::string line = as_utf8(text);
+  std::ranges::replace_if(
+      line, [](char byte) { return is_ascii(byte) && std::iscntrl(byte) != 0; }, ' ');
+  return line;
+}
+
+}  // namespace convladder::grade
