@@ -81,6 +81,7 @@ class Process {
  private:
   void read_output();
   void check_limits();
+  int reap() noexcept;
   void finish(std::optional<ProcessResult::End> cause);
 
   int id_ = -1;  // -1 once it has ended.
