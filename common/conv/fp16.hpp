@@ -35,7 +35,8 @@ struct Fp16 {
     const uint32_t magnitude = bits & 0x7FFFU;
     uint32_t word = (magnitude << 13) + kRebias;
     if (magnitude >= 0x7C00U) word += kRebias;  // NaN or infinity: fill the exponent.
-    if (magnitude < 0x400U) word = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+    if (magnitude < 0x400U)
+      word = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
     return std::bit_cast<float>(sign | word);
   }
 

@@ -15,4 +15,16 @@ namespace convladder {
 
 constexpr int kWarpSize = 32;
 
+// The GPU generation that this pass of the compiler targets. The host pass, and with it the
+// emulator, can compile everything.
+#ifdef __CUDA_ARCH__
+constexpr int kCompiledArch = __CUDA_ARCH__ / 10;
+#else
+constexpr int kCompiledArch = 1000;
+#endif
+
+// This thread's warp, and its place in it, in a one-dimensional block.
+__device__ __forceinline__ int warp() { return static_cast<int>(threadIdx.x / kWarpSize); }
+__device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
+
 }  // namespace convladder

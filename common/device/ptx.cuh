@@ -27,7 +27,7 @@ __device__ __forceinline__ void cp_async(void* shared, const void* global, bool 
 
 // Closes a group: all the copies that this thread has started since the last commit.
 __device__ __forceinline__ void cp_async_commit() {
-  AMPERE_PTX("cp.async.commit_group;" ::: "memory");
+  AMPERE_PTX("cp.async.commit_group;" :: : "memory");
 }
 
 // Waits until all but this thread's newest kPending groups have arrived.
@@ -39,9 +39,8 @@ __device__ __forceinline__ void cp_async_wait() {
 // A warp loads four matrices of 8 rows × 16 bytes. Lane l points at row l % 8 of matrix l / 8, and
 // receives in words[m] bytes 4·(l % 4) to 4·(l % 4) + 3 of row l / 4 of matrix m.
 __device__ __forceinline__ void ldmatrix(uint32_t (&words)[4], const void* row) {
-  AMPERE_PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-             : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-             : "r"(shared_address(row)) : "memory");
+  AMPERE_PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(words[0]),
+             "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(shared_address(row)) : "memory");
 }
 
 // A warp adds (16 rows × 32 bytes of A) · (8 rows × 32 bytes of B)ᵀ to 16×8 sums. With g = l / 4
@@ -53,9 +52,9 @@ __device__ __forceinline__ void mma(float (&sums)[4], const uint32_t (&a)[4], ui
                                     uint32_t b1) {
   AMPERE_PTX(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : "+f"(sums[0]),
+      "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]),
+      "r"(b0), "r"(b1));
 }
 
 // The same for int8, where 32 bytes are a depth of 32.
@@ -63,9 +62,9 @@ __device__ __forceinline__ void mma(int32_t (&sums)[4], const uint32_t (&a)[4], 
                                     uint32_t b1) {
   AMPERE_PTX(
       "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : "+r"(sums[0]),
+      "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]),
+      "r"(b0), "r"(b1));
 }
 
 }  // namespace convladder::ptx

@@ -29,4 +29,21 @@ __device__ __forceinline__ const Vector<T, kCount>& vector_at(const T* first) {
   return *reinterpret_cast<const Vector<T, kCount>*>(first);
 }
 
+// One vector load from tensor[index], or zeros if `real` is false.
+template <int kCount, class T>
+__device__ __forceinline__ Vector<T, kCount> load_or_zero(const T* tensor, unsigned index,
+                                                          bool real) {
+  Vector<T, kCount> result{};
+  if (real) result = vector_at<kCount>(tensor + index);
+  return result;
+}
+
+// Casts kCount finished sums back to T, ready for one vector store.
+template <class T, int kCount, class Wide>
+__device__ __forceinline__ Vector<T, kCount> narrow(const Wide* sums) {
+  Vector<T, kCount> result;
+  for (int i = 0; i < kCount; ++i) result[i] = T(sums[i]);
+  return result;
+}
+
 }  // namespace convladder
