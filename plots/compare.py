@@ -1,0 +1,115 @@
+"""Comparisons across shapes: ratios to a yardstick, and where one algorithm overtakes another."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from plots.log import Row
+from plots.runs import Run, speedup, time_of, unique
+
+CLEAR_LEAD = 1.05  # Two kernels closer than this are level, and trading places is no crossover.
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One contender's ratios over the shapes that both it and the yardstick ran."""
+
+    mean: float  # Geometric.
+    worst: float
+    worst_shape: str
+    wins: int
+    shapes: int
+
+
+def shape_label(run: Run) -> str:
+    label = run.shape.label if run.shape else ""
+    return label if run.data == "lab" else f"{label}, {run.data} data"
+
+
+def yardsticks(runs: Sequence[Run]) -> list[Row]:
+    """One row of each that has a time, cuDNN first."""
+    rows = {row.name: row for run in runs for row in run.timed if row.kind == "yardstick"}
+    return sorted(rows.values(), key=lambda row: row.name != "cudnn")
+
+
+def contenders(runs: Sequence[Run], dtype: str) -> list[str]:
+    rows = [row for run in runs for row in run.rows if row.dtype == dtype and row.kind != "yardstick"]
+    return unique(row.name for row in rows)
+
+
+def ratio(run: Run, dtype: str, yardstick: str, name: str | None = None) -> float | None:
+    """The yardstick's time over the named kernel's, or with no name over the fastest one's."""
+    row = run.find(name, dtype) if name else run.fastest(dtype)
+    return speedup(row, run.find(yardstick, dtype))
+
+
+def summarise(
+    runs: Sequence[Run], dtype: str, yardstick: str, name: str | None = None
+) -> Summary | None:
+    ratios = [(x, shape_label(run)) for run in runs if (x := ratio(run, dtype, yardstick, name))]
+    if not ratios:
+        return None
+    values = [value for value, _ in ratios]
+    wins = sum(value >= 1 for value in values)
+    return Summary(statistics.geometric_mean(values), *min(ratios), wins, len(values))
+
+
+@dataclass(frozen=True)
+class Crossover:
+    winner: str  # The faster one on larger filters.
+    loser: str
+    below: int  # The two measured sizes that it lies between.
+    above: int
+    size: float  # Where the lines meet on logarithmic axes.
+    time_us: float
+    is_detour: bool  # A detour is one of the two, and no yardstick.
+
+
+def by_filter_size(runs: Sequence[Run]) -> dict[int, Run]:
+    """The runs by their square filter's side. Empty unless three or more differ in nothing else."""
+    shapes = [run.shape for run in runs if run.shape and run.shape.r == run.shape.s]
+    rest = {replace(shape, r=1, s=1, pad=(), name="") for shape in shapes}
+    sizes = [shape.r for shape in shapes]
+    if len(rest) != 1 or len({run.data for run in runs}) != 1:
+        return {}
+    return dict(sorted(zip(sizes, runs))) if 3 <= len(set(sizes)) == len(runs) else {}
+
+
+def curves(sweep: dict[int, Run], dtype: str) -> dict[str, dict[int, Row]]:
+    """Each kernel's timed rows, by filter size."""
+    result: dict[str, dict[int, Row]] = {}
+    for size, run in sweep.items():
+        for row in run.timed:
+            if row.dtype == dtype:
+                result.setdefault(row.title, {})[size] = row
+    return result
+
+
+def crossovers(sweep: dict[int, Run], dtype: str) -> list[Crossover]:
+    pairs = itertools.combinations(curves(sweep, dtype).values(), 2)
+    found = [crossover for a, b in pairs for crossover in _crossings(a, b)]
+    return sorted(found, key=lambda crossover: crossover.size)
+
+
+def _crossings(a: dict[int, Row], b: dict[int, Row]) -> list[Crossover]:
+    """Wherever a clear lead of one turns into a clear lead of the other."""
+    lead = {size: math.log(time_of(b[size]) / time_of(a[size])) for size in a if size in b}
+    clear = [size for size in lead if abs(lead[size]) > math.log(CLEAR_LEAD)]
+    found = []
+    for start, end in zip(clear, clear[1:]):
+        if lead[start] * lead[end] > 0:
+            continue
+        below = max(size for size in lead if size < end and lead[size] * lead[end] <= 0)
+        above = min(size for size in lead if size > below)
+        part = lead[below] / (lead[below] - lead[above])
+        winner, loser = (a[end], b[end]) if lead[end] > 0 else (b[end], a[end])
+        kinds = {winner.kind, loser.kind}
+        size = below * (above / below) ** part
+        time_us = time_of(a[below]) * (time_of(a[above]) / time_of(a[below])) ** part
+        is_detour = "detour" in kinds and "yardstick" not in kinds
+        found.append(Crossover(winner.title, loser.title, below, above, size, time_us, is_detour))
+    return found

@@ -1,0 +1,135 @@
+"""Figures across shapes: ratios to a yardstick, the best rate, and time against filter size."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from plots import compare, fields, units
+from plots.figures import style
+from plots.figures.bars import Bar, Panel, bar_chart, on_one_scale
+from plots.figures.canvas import Canvas, Heading, log_ticks, round_factor, round_time
+from plots.figures.labels import Labeller, Point, spread
+from plots.log import Row
+from plots.runs import Run, dtypes_of, time_of
+
+LEFT, WIDTH, HEIGHT = 1.2, 6.1, 5.6  # Of the line chart's axes; lines are named to their right.
+LINE_COLORS = {
+    "step": ("#5b8fc0", style.BLUE, "#12304f"),
+    "yardstick": (style.MUTED, "#7d8692"),
+    "other": (style.RED, "#00795a", "#a23b86", "#9a6a00"),
+}
+MARKERS = "osD^vPX<>"
+
+
+def ratios_chart(runs: Sequence[Run], yardstick: Row) -> Figure:
+    panels = []
+    for dtype in dtypes_of(row for run in runs for row in run.timed):
+        summary = compare.summarise(runs, dtype, yardstick.name)
+        if not summary:
+            continue
+        bars = []
+        for index, run in enumerate(runs):
+            best, ratio = run.fastest(dtype), compare.ratio(run, dtype, yardstick.name)
+            if best and ratio:
+                paint = style.paint_of(dtype) if ratio >= 1 else style.LOSS
+                name = style.shortened(best.number, 1.1)
+                bars.append(Bar(index, ratio, f"{units.factor(ratio)} ({name})", paint))
+            else:
+                bars.append(Bar(index, None, "not compared"))
+        bars.append(Bar(len(runs), summary.mean, "", style.OUTLINE, units.factor(summary.mean)))
+        title = f"{dtype}: ahead on {summary.wins} of {summary.shapes}"
+        axis = f"{yardstick.title}'s time ÷ ours"
+        panels.append(Panel(title, bars, origin=1, ticks=round_factor, axis_label=axis))
+    heading = Heading(
+        f"Against {yardstick.title} on {runs[0].card}",
+        "The fastest step on each shape, with its number in brackets",
+        f"{runs[0].origin}. A hatched bar is a loss.",
+    )
+    labels = [*map(compare.shape_label, runs), "geometric mean"]
+    return bar_chart(heading, labels, on_one_scale(panels))
+
+
+def rates_chart(runs: Sequence[Run]) -> Figure:
+    panels = []
+    for dtype in dtypes_of(row for run in runs for row in run.timed):
+        bars = []
+        for index, run in enumerate(runs):
+            best = run.fastest(dtype)
+            if best and (tops := fields.TOPS.number(run, best)):
+                label = f"{units.digits(tops)} ({style.shortened(best.number, 1.1)})"
+                bars.append(Bar(index, tops, label, style.paint_of(dtype)))
+        panels.append(Panel(f"{dtype}, TOP/s", bars, log=False))
+    heading = Heading(
+        f"Rate per shape on {runs[0].card}",
+        "The fastest step on each shape, with its number in brackets",
+        f"{runs[0].origin}.",
+    )
+    return bar_chart(heading, [compare.shape_label(run) for run in runs], on_one_scale(panels))
+
+
+def filter_sizes_chart(sweep: dict[int, Run], dtype: str) -> Figure:
+    curves = compare.curves(sweep, dtype)
+    first = next(iter(sweep.values()))
+    shape = first.shape
+    subtitle = f"{dtype}, N={shape.n}, {shape.h}×{shape.w}, C={shape.c}, K={shape.k}" if shape else ""
+    origin = f"{first.origin}. A ring is a crossover, with the filter side at which the lines meet."
+    canvas = Canvas(Heading(f"Time by filter size on {first.card}", subtitle, origin), HEIGHT + 0.95)
+    axes = canvas.axes(LEFT, 0.15, WIDTH, HEIGHT)
+    times = [time_of(row) for curve in curves.values() for row in curve.values()]
+    x_limits, y_limits = (min(sweep) / 1.1, max(sweep) * 1.05), (min(times) / 1.5, max(times) * 1.5)
+    axes.set(xscale="log", yscale="log", xlim=x_limits, ylim=y_limits, xlabel="filter side, R = S")
+    log_ticks(axes.yaxis, y_limits, HEIGHT, round_time)
+    _size_ticks(axes, list(sweep))
+    axes.grid(axis="y")
+
+    labeller = Labeller(axes)
+    _draw_curves(axes, labeller, curves)
+    found = compare.crossovers(sweep, dtype)
+    marked = [crossover for crossover in found if crossover.is_detour] or found
+    for crossover in marked:
+        point = (crossover.size, crossover.time_us)
+        axes.plot(*point, marker="o", ms=17, mfc="none", mec=style.INK, mew=2, zorder=5)
+        labeller.avoid_point(point, radius=9)
+    for crossover in marked:
+        labeller.add((crossover.size, crossover.time_us), f"{crossover.size:.1f}")
+    return canvas.figure
+
+
+def _size_ticks(axes: Axes, sizes: Sequence[int]) -> None:
+    """The measured sizes, less those that would crowd a larger one."""
+    kept = [sizes[-1]]
+    for size in reversed(sizes):
+        (x, _), (last, _) = axes.transData.transform([(size, 1), (kept[-1], 1)])
+        if last - x > 24:
+            kept.append(size)
+    axes.set_xticks(kept, [str(size) for size in kept])
+    axes.set_xticks([], minor=True)
+
+
+def _draw_curves(axes: Axes, labeller: Labeller, curves: dict[str, dict[int, Row]]) -> None:
+    """A line that reaches the right edge is named there, and any other where it ends."""
+    colors = {kind: itertools.cycle(values) for kind, values in LINE_COLORS.items()}
+    ends: list[tuple[str, Point, str]] = []
+    for (title, curve), marker in zip(curves.items(), itertools.cycle(MARKERS)):
+        kind = next(iter(curve.values())).kind
+        color = next(colors.get(kind, colors["other"]))
+        points = [(float(size), time_of(row)) for size, row in curve.items()]
+        width, pattern = {"step": (1.6, "-"), "yardstick": (1.6, "--")}.get(kind, (3, "-"))
+        axes.plot(*zip(*points), color=color, lw=width, ls=pattern, marker=marker, ms=6)
+        labeller.avoid_line(points)
+        ends.append((title, points[-1], color))
+    right = max(point[0] for _, point, _ in ends)
+    at_edge = [end for end in ends if end[1][0] == right]
+    levels = [float(axes.transData.transform(point)[1]) for _, point, _ in at_edge]
+    for (title, point, color), level, moved in zip(at_edge, levels, spread(levels, 19)):
+        leader = {"arrowstyle": "-", "color": color, "lw": 0.8, "relpos": (0, 0.5), "shrinkB": 5}
+        text = style.shortened(title, 2.35, style.SMALL_SIZE, bold=True)
+        label = axes.annotate(text, point, (22, moved - level), "data", "offset points", leader)
+        label.set(size=style.SMALL_SIZE, color=color, weight="bold", va="center")
+    for title, point, color in ends:
+        if point[0] != right:
+            labeller.add(point, title, color, style.SMALL_SIZE)

@@ -1,0 +1,176 @@
+"""Turns a JSON file into a Log, or says exactly what is wrong with it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from pathlib import Path
+
+from plots.errors import PlotsError
+from plots.files import read_json
+from plots.log import Log, Machine, Row, Scalar, Shape
+
+FORMAT = 1
+STATUSES = ("ok", "wrong", "error", "skipped")
+DEVICES = ("gpu", "cpu", "emulator")
+LARGEST = 1e24  # Far above any count, and small enough that products of figures stay finite.
+SHORTEST_US = 1e-6
+
+
+def printable(text: str) -> str:
+    """Replaces what would end a line, or make an SVG file invalid."""
+    text = unicodedata.normalize("NFC", re.sub(r"[\t\r\n\u2028\u2029]", " ", text))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
+def _as_number(value: object) -> float | None:
+    """Accepts "12.5" too, because some tools write every value as text."""
+    if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+(\.\d*)?([eE][-+]?\d+)?\s*", value):
+        value = float(value)
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return None
+    return float(value) if abs(value) < LARGEST else None  # False for NaN too.
+
+
+class Members:
+    """A JSON object that knows where it lies, so that a complaint can point at it."""
+
+    def __init__(self, value: object, where: str) -> None:
+        if not isinstance(value, dict):
+            raise PlotsError(f"{where}: must be a JSON object; see docs/log-format.md")
+        self.where = where
+        self.values: dict[str, object] = {k: v for k, v in value.items() if v is not None}
+
+    def wrong(self, key: str, expected: str) -> PlotsError:
+        found = f"is {self.values[key]!r:.40}" if key in self.values else "is missing"
+        return PlotsError(f'{self.where}: "{key}" {found}, but must be {expected}')
+
+    def raw_text(self, key: str, default: str | None = None) -> str:
+        value = self.values.get(key, default)
+        if isinstance(value, bool) or not isinstance(value, (str, int, float)):
+            raise self.wrong(key, "text")
+        return str(value)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        text = printable(self.raw_text(key, default)).strip() or default
+        if text is None:
+            raise self.wrong(key, "a name")
+        return text
+
+    def choice(self, key: str, choices: tuple[str, ...], default: str | None = None) -> str:
+        word = self.text(key, default).lower()
+        if word not in choices:
+            raise self.wrong(key, "one of " + ", ".join(choices))
+        return word
+
+    def integers(self, key: str, count: int, least: int, default: int | None) -> tuple[int, ...]:
+        """One number stands for all `count` of them."""
+        value = self.values.get(key, default)
+        numbers = [_as_number(x) for x in (value if isinstance(value, list) else [value] * count)]
+        whole = [int(x) for x in numbers if x is not None and x == int(x) and least <= x < 2**31]
+        if not len(whole) == len(numbers) == count:
+            how_many = "a whole number" if count == 1 else f"{count} whole numbers"
+            raise self.wrong(key, f"{how_many} of {least} or more")
+        return tuple(whole)
+
+    def integer(self, key: str, default: int | None = None) -> int:
+        return self.integers(key, 1, 1, default)[0]
+
+    def time(self, key: str, value: object) -> float:
+        number = _as_number(value)
+        if number is None or number < SHORTEST_US:
+            raise self.wrong(key, "microseconds above 0")
+        return number
+
+    def items(self, key: str) -> list[object]:
+        value = self.values.get(key, [])
+        if not isinstance(value, list):
+            raise self.wrong(key, "a list")
+        return value
+
+    def child(self, key: str) -> Members:
+        return Members(self.values.get(key, {}), f"{self.where}, {key}")
+
+    def scalars(self) -> dict[str, Scalar]:
+        texts = {k: printable(v) for k, v in self.values.items() if isinstance(v, str)}
+        return {**self.numbers(), **texts}
+
+    def numbers(self) -> dict[str, float]:
+        return {k: x for k, v in self.values.items() if (x := _as_number(v)) is not None}
+
+    def figures(self) -> dict[str, Scalar]:
+        return {**self.scalars(), **self.numbers()}
+
+
+def read_log(path: Path) -> Log:
+    top = Members(read_json(path), str(path))
+    if "format" not in top.values or "results" not in top.values:
+        raise PlotsError(f'{path}: is not a log, which has "format" and "results"')
+    if (version := top.integer("format")) > FORMAT:
+        raise PlotsError(
+            f"{path}: is in log format {version}, which is newer than format {FORMAT}, "
+            "the one that this version reads; update convladder"
+        )
+    rows = tuple(
+        _row(Members(item, f"{path}, row {number}"))
+        for number, item in enumerate(top.items("results"), start=1)
+    )
+    if not any(row.time_us or row.counters or row.profile for row in rows):
+        raise PlotsError(f"{path}: has no timed rows: {_why_untimed(rows)}")
+    warnings = tuple(printable(str(warning)) for warning in top.items("warnings"))
+    return Log(path, _machine(top.child("machine")), rows, top.text("commit", ""), warnings)
+
+
+def _why_untimed(rows: tuple[Row, ...]) -> str:
+    if not rows:
+        return '"results" is empty; write a log with `run --log FILE`'
+    if any(row.device == "emulator" and row.status == "ok" for row in rows):
+        return "the emulator gives no times; use `run` on a GPU, or `inspect` for counters"
+    if any(row.status == "ok" for row in rows):
+        return 'no row has "median_us"; see docs/log-format.md'
+    return f"every row is {' or '.join(sorted({row.status for row in rows}))}; see its reason"
+
+
+def _machine(machine: Members) -> Machine:
+    gpu, cpu, driver, cuda, cudnn = (
+        machine.text(key, "") for key in ("gpu", "cpu", "driver", "cuda", "cudnn")
+    )
+    ceilings = {k: x for k, x in machine.child("ceilings").numbers().items() if x > 0}
+    return Machine(gpu, cpu, driver, cuda, cudnn, ceilings)
+
+
+def _row(row: Members) -> Row:
+    step = row.text("step")
+    kind = row.text("kind", "step" if re.match(r"\d\d_", step) else "yardstick").lower()
+    device = row.choice("device", DEVICES, "gpu")
+    status = row.choice("status", STATUSES)
+    timed = status == "ok" and device != "emulator" and row.values.get("median_us", "") != ""
+    others = row.scalars()
+    if "picture" in others:
+        others["picture"] = "\n".join(map(printable, row.raw_text("picture").splitlines()))
+    return Row(
+        step=step,
+        variant=row.text("variant", ""),
+        dtype=row.text("dtype").lower(),
+        data=row.text("data", "lab").lower(),
+        shape=None if kind == "warmup" else _shape(row.child("shape")),
+        device=device,
+        status=status,
+        kind=kind,
+        time_us=row.time("median_us", row.values["median_us"]) if timed else None,
+        samples_us=tuple(row.time("samples_us", x) for x in row.items("samples_us") if timed),
+        counters=row.child("counters").figures(),
+        profile=row.child("profile").figures(),
+        others=others,
+    )
+
+
+def _shape(members: Members) -> Shape:
+    n, h, w, c, k, r, s = (members.integer(key) for key in "nhwckrs")
+    stride, dilation = (members.integers(key, 2, 1, 1) for key in ("stride", "dilation"))
+    pad = members.integers("pad", 4, 0, None)
+    groups, name = members.integer("groups", 1), members.text("name", "")
+    shape = Shape(n, h, w, c, k, r, s, stride, dilation, pad, groups, name)
+    if min(shape.p, shape.q, shape.operations) < 1:
+        raise PlotsError(f"{members.where}: {shape} has no output")
+    return shape

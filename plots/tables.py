@@ -1,0 +1,211 @@
+"""The tables that can be made from runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from plots import compare, fields, units
+from plots.fields import Field
+from plots.log import Machine, Row
+from plots.runs import Run, dtypes_of, speedup, unique
+from plots.table import Cell, Column, Table
+
+
+def source(run: Run) -> str:
+    return f"{run.origin}; {run.problem}."
+
+
+def outcome(run: Run, row: Row | None, field: Field = fields.TIME) -> Cell:
+    """The figure, or in its place the status that explains why there is none."""
+    return Cell(row.status) if row and row.status != "ok" else field.cell(run, row)
+
+
+def by_row(run: Run, rows: Sequence[Row], shown: Sequence[Field], note: str = "") -> Table:
+    """A line per kernel and type, and a column per field."""
+    columns = [Column("Step"), Column("Type"), *(field.column for field in shown), Column("Note")]
+    lines = [
+        [Cell(row.title), Cell(row.dtype), *(f.cell(run, row) for f in shown), Cell(_remark(row))]
+        for row in sorted(rows, key=lambda row: row.dtype)
+    ]
+    return Table(columns, lines, f"{source(run)} {note}".strip()).without_empty_columns()
+
+
+def _remark(row: Row) -> str:
+    return "" if row.status == "ok" else f"{row.status}: {row.text('reason')}".rstrip(": ")
+
+
+def against_yardsticks(run: Run) -> list[Field]:
+    return [fields.versus(row.name) for row in compare.yardsticks([run])]
+
+
+def results(run: Run) -> Table:
+    shown = [fields.TIME, fields.SPREAD, fields.TOPS, fields.GAIN, fields.SPEEDUP]
+    shown += [fields.CEILING_SHARE, *against_yardsticks(run), fields.named("score")]
+    bases = unique(base.title for t in dtypes_of(run.timed) if (base := run.baseline(t)))
+    note = (
+        f"Gain is over the step before, and speedup over {' or '.join(bases)}. "
+        "Spread is the samples' interquartile range."
+    )
+    return by_row(run, run.rows, shown, note)
+
+
+def counters(run: Run, keys: Sequence[str] = fields.MAIN_COUNTERS) -> Table:
+    return by_row(run, run.counted, [fields.counter(key) for key in keys])
+
+
+def profile(run: Run, keys: Sequence[str] = tuple(fields.PROFILE)) -> Table:
+    shown = [fields.profiled(key) for key in keys]
+    return by_row(run, run.profiled, shown, "Figures by Nsight Compute.")
+
+
+def ceilings(machine: Machine, origin: str) -> Table:
+    lines = [
+        [Cell(title), Cell.of(machine.ceilings[key], units.digits), Cell(unit)]
+        for names, unit in ((fields.PIPES, "TOP/s"), (fields.MEMORIES, "GB/s"))
+        for key, title in names.items()
+        if key in machine.ceilings
+    ]
+    return Table([Column("Ceiling"), Column("Rate"), Column("Unit")], lines, f"{origin}.")
+
+
+def warmup(run: Run, name: str) -> Table:
+    rows = [row for row in run.rows if row.step == name]
+    first = next((row for row in rows if row.time_us), None)
+    shown = [fields.named("upload_us"), fields.TIME, fields.named("download_us")]
+    shown.append(Field("Speedup", lambda _, row: speedup(row, first), units.factor))
+    shown += [fields.counter(key) for key in unique(key for row in rows for key in row.counters)]
+    columns = [Column("Kernel"), *(field.column for field in shown), Column("Note")]
+    lines = [
+        [Cell(row.variant or name), *(f.cell(run, row) for f in shown), Cell(_remark(row))]
+        for row in rows
+    ]
+    caption = f"{run.origin}; {rows[0].text('problem') or name}."
+    return Table(columns, lines, caption).without_empty_columns()
+
+
+def side_by_side(runs: Sequence[Run], labels: Sequence[str]) -> Table:
+    """Each log's time, and each later one's speedup over the first."""
+    columns = [Column("Step"), Column("Type"), *(Column(label, "us") for label in labels)]
+    columns += [Column(f"Speedup of {label}") for label in labels[1:]]
+    kernels = {(row.name, row.dtype): row for run in runs for row in run.timed}
+    lines = []
+    for key, kernel in sorted(kernels.items(), key=lambda item: item[0][1]):
+        rows = [run.find(*key) for run in runs]
+        times = [outcome(run, row) for run, row in zip(runs, rows)]
+        gains = [Cell.of(speedup(row, rows[0]), units.factor) for row in rows[1:]]
+        lines.append([Cell(kernel.title), Cell(kernel.dtype), *times, *gains])
+    origins = "; ".join(unique(run.origin for run in runs))
+    return Table(columns, lines, f"{origins}; {runs[0].problem}.")
+
+
+def times_by_shape(runs: Sequence[Run], dtypes: Sequence[str] = ()) -> Table:
+    titles = {row.name: row.title for run in runs for row in run.rows}
+    columns = [Column("Shape"), Column("Type"), *(Column(title, "us") for title in titles.values())]
+    lines = [
+        [
+            Cell(compare.shape_label(run)),
+            Cell(dtype),
+            *(outcome(run, run.find(name, dtype)) for name in titles),
+        ]
+        for dtype in dtypes or dtypes_of(row for run in runs for row in run.rows)
+        for run in runs
+    ]
+    return Table(columns, lines, f"{runs[0].origin}.").without_empty_columns()
+
+
+def ratios(runs: Sequence[Run], yardstick: Row, dtypes: Sequence[str] = ()) -> Table:
+    """Every kernel's ratio on every shape, then the geometric mean and the worst row."""
+    versus = fields.versus(yardstick.name)
+    dtypes = dtypes or dtypes_of(row for run in runs for row in run.timed)
+    names = unique(name for dtype in dtypes for name in compare.contenders(runs, dtype))
+    columns = [Column("Shape"), Column("Type"), Column(yardstick.title, "us")]
+    columns += [*map(Column, names), Column("Best")]
+    lines = []
+    for dtype in dtypes:
+        for run in runs:
+            rows = [*(run.find(name, dtype) for name in names), run.fastest(dtype)]
+            start = [Cell(compare.shape_label(run)), Cell(dtype)]
+            start.append(outcome(run, run.find(yardstick.name, dtype)))
+            lines.append(start + [outcome(run, row, versus) for row in rows])
+        if len(runs) > 1:
+            summaries = [compare.summarise(runs, dtype, yardstick.name, n) for n in [*names, None]]
+            means = [_mean(summary, len(runs)) for summary in summaries]
+            worst = [Cell.of(s.worst if s else None, units.factor) for s in summaries]
+            lines.append([Cell("Geometric mean"), Cell(dtype), Cell(""), *means])
+            lines.append([Cell("Worst row"), Cell(dtype), Cell(""), *worst])
+    caption = (
+        f"{runs[0].origin}. A ratio is {yardstick.title}'s time ÷ the kernel's: below 1 is a loss."
+    )
+    return Table(columns, lines, caption)
+
+
+def _mean(summary: compare.Summary | None, shapes: int) -> Cell:
+    """A mean that leaves shapes out says so."""
+    if not summary:
+        return Cell()
+    part = "" if summary.shapes == shapes else f" ({summary.shapes} of {shapes})"
+    return Cell(units.factor(summary.mean) + part, summary.mean)
+
+
+def crossovers(sweep: dict[int, Run], dtypes: Sequence[str] = ()) -> Table:
+    runs = list(sweep.values())
+    titles = ("Type", "Faster on larger filters", "Than", "Last behind at", "First ahead at")
+    lines = [
+        [
+            *map(Cell, (dtype, found.winner, found.loser)),
+            *(Cell(f"{size}×{size}", size) for size in (found.below, found.above)),
+        ]
+        for dtype in dtypes or dtypes_of(row for run in runs for row in run.timed)
+        for found in compare.crossovers(sweep, dtype)
+    ]
+    caption = f"{runs[0].origin}. Leads under {compare.CLEAR_LEAD - 1:.0%} count as level."
+    return Table([Column(title) for title in titles], lines, caption)
+
+
+def emulator_against_ncu(emulated: Run, profiled: Run) -> Table:
+    columns = [Column("Step"), Column("Type")]
+    keys = {"global_load_sectors": "Sectors", "shared_wavefronts": "Wavefronts"}
+    for title in keys.values():
+        columns += [Column(f"{title}, emulator"), Column(f"{title}, ncu"), Column("Gap", "%")]
+    lines = []
+    for row in sorted(emulated.counted, key=lambda row: row.dtype):
+        twin = profiled.find(row.name, row.dtype)
+        if not twin or not twin.profile:
+            continue
+        line = [Cell(row.title), Cell(row.dtype)]
+        for key in keys:
+            model = fields.counter(key).number(emulated, row)
+            real = fields.profiled(key).number(profiled, twin)
+            line += [Cell.of(value, "{:,.0f}".format) for value in (model, real)]
+            gap = 100 * (model / real - 1) if real and model is not None else None
+            line.append(Cell.of(gap, lambda value: f"{value:+.1f}%".replace("-", "−")))
+        lines.append(line)
+    caption = (
+        f"{source(profiled)} Global load sectors and shared-memory wavefronts; "
+        "the gap is the emulator's count over Nsight Compute's."
+    )
+    return Table(columns, lines, caption)
+
+
+def changes(
+    sources: Sequence[tuple[Run, Field]], names: Sequence[str], dtypes: Sequence[str]
+) -> Table:
+    """A line per field, and a column per kernel and type: a step beside its parent."""
+    kernels = [
+        (name, dtype, found[0])
+        for dtype in dtypes
+        for name in names
+        if (found := [row for run, _ in sources if (row := run.find(name, dtype))])
+    ]
+    columns = [Column(""), *(Column(f"{row.number}, {dtype}") for _, dtype, row in kernels)]
+    lines = [
+        [Cell(_marked(field, run)), *cells]
+        for run, field in sources
+        if set(cells := [field.cell(run, run.find(n, t)) for n, t, _ in kernels]) - {Cell()}
+    ]
+    caption = " ".join(unique(source(run) for run, _ in sources))
+    return Table(columns, lines, caption)
+
+
+def _marked(field: Field, run: Run) -> str:
+    return f"{field.title} (emulated)" if run.emulated else field.title
