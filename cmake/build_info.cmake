@@ -13,8 +13,12 @@ endfunction()
 
 file(RELATIVE_PATH checkout "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}")
 record(checkout "${checkout}" "${PROJECT_SOURCE_DIR}")
+if(CONVLADDER_PYTHON)
+  record(python "${CONVLADDER_PYTHON}")
+endif()
+record(library_path ${CUDNN_LIBRARY_PATH})
 
-if(CMAKE_BUILD_TYPE MATCHES "^[Dd]ebug$")
+if(build_type STREQUAL "DEBUG")
   record(slow_build "a Debug build")
 elseif(HAS_CUDA AND NOT "-lineinfo" IN_LIST GPU_FLAGS)
   record(slow_build "a -G build")

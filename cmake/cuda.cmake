@@ -1,17 +1,38 @@
 # Finds the CUDA toolkit and picks the cards to compile for. Sets HAS_CUDA.
 
+include("${CMAKE_CURRENT_LIST_DIR}/architectures.cmake")
+
 set(HAS_CUDA OFF)
-if(CONVLADDER_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
+if(NOT CONVLADDER_CUDA)
+  message(STATUS "CUDA is turned off: the steps build for the emulator only")
+  return()
 endif()
-if(NOT CONVLADDER_CUDA OR NOT CMAKE_CUDA_COMPILER)
+
+if(NOT CMAKE_CUDA_COMPILER AND DEFINED ENV{CUDACXX})
+  set(CMAKE_CUDA_COMPILER "$ENV{CUDACXX}" CACHE FILEPATH "The CUDA compiler" FORCE)
+endif()
+find_program(CMAKE_CUDA_COMPILER nvcc PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+             PATH_SUFFIXES bin)
+if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "No CUDA toolkit: the steps build for the emulator only")
   return()
 endif()
-set(HAS_CUDA ON)
-if(NOT CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 75 80 90a 120)
+
+execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --version OUTPUT_VARIABLE nvcc_banner ERROR_QUIET)
+if(NOT nvcc_banner MATCHES "release (([0-9]+)\\.[0-9]+)" OR CMAKE_MATCH_2 LESS 12)
+  message(STATUS "${CMAKE_CUDA_COMPILER} is not CUDA 12 or later, which C++20 needs: "
+                 "the steps build for the emulator only")
+  return()
 endif()
+set(cuda_release ${CMAKE_MATCH_1})
+set(CUDA_MAJOR ${CMAKE_MATCH_2})
+
+# The cache keeps what was asked for, so that "native" is looked up again at each configure.
+set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING
+    "The cards to compile for, such as 70;90a. Empty or native: this machine's")
+choose_architectures(CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_COMPILER}" ${cuda_release}
+                     "${CMAKE_CUDA_ARCHITECTURES}")
+
+set(HAS_CUDA ON)
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)

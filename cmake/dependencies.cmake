@@ -1,38 +1,39 @@
-# The libraries. Sets HAS_EMULATOR, HAS_CUDNN and HAS_CUTLASS for the optional ones.
+# Requires the libraries that are needed, and sets HAS_EMULATOR, HAS_CUDNN and HAS_CUTLASS.
 
-find_package(CLI11 2.1 REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+include("${CMAKE_CURRENT_LIST_DIR}/libraries.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/cudnn.cmake")
+
+set(required ${MISSING_LIBRARIES})
+list(FILTER required INCLUDE REGEX "^(cli11|fmt|nlohmann_json)$")
+if(required)
+  list(JOIN required ", " names)
+  message(FATAL_ERROR "Not found, or too old: ${names}. Run ./ladder setup, which installs them, "
+                      "or see docs/setup.md.")
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
+find_program(CONVLADDER_PYTHON python3 DOC "The Python that has matplotlib")
 
 set(HAS_EMULATOR OFF)
-if(CONVLADDER_EMULATOR)
-  # Linked statically where possible, so that the build also runs on a machine without Boost.
-  set(Boost_USE_STATIC_LIBS ON)
-  find_package(Boost CONFIG QUIET COMPONENTS context)
-  if(NOT TARGET Boost::context)
-    set(Boost_USE_STATIC_LIBS OFF)
-    find_package(Boost CONFIG QUIET COMPONENTS context)
-  endif()
-  if(TARGET Boost::context)
-    set(HAS_EMULATOR ON)
-  else()
-    message(STATUS "No Boost.Context: building without the emulator")
-  endif()
+if(CONVLADDER_EMULATOR AND TARGET Boost::context)
+  set(HAS_EMULATOR ON)
+elseif(CONVLADDER_EMULATOR)
+  message(STATUS "No Boost.Context: building without the emulator")
 endif()
 
 set(HAS_CUDNN OFF)
-if(HAS_CUDA)
-  find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
-  if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+if(HAS_CUDA AND CONVLADDER_CUDNN)
+  string(REGEX MATCH "^[0-9]+" oldest_card "${CMAKE_CUDA_ARCHITECTURES}")
+  find_newest_cudnn("${CMAKE_CUDA_COMPILER}" ${CUDA_MAJOR} ${oldest_card})
+  if(CUDNN_VERSION)
     set(HAS_CUDNN ON)
+    message(STATUS "Using cuDNN ${CUDNN_VERSION}: ${CUDNN_LIBRARY_FILE}")
+  else()
+    message(STATUS "No cuDNN 9 for these cards: building without that yardstick")
   endif()
 endif()
 
-# Submissions that use CuTe compile wherever the headers are, even with the option off.
-find_path(CUTLASS_INCLUDE_DIR cute/tensor.hpp HINTS ENV CUTLASS_ROOT PATH_SUFFIXES include)
+# Submissions that use CuTe compile wherever the headers are, even with this option off.
 set(HAS_CUTLASS ${CONVLADDER_CUTLASS})
 if(HAS_CUTLASS AND NOT (HAS_CUDA AND CUTLASS_INCLUDE_DIR))
   message(FATAL_ERROR "CONVLADDER_CUTLASS needs a CUDA toolkit and CUTLASS's headers. "

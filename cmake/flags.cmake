@@ -15,6 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/.." "$ORIGIN/../..")
 
 set(PROGRAM_DIR "${PROJECT_BINARY_DIR}/bin")
 set(MODULE_DIR "${PROJECT_BINARY_DIR}/lib/convladder")
@@ -26,7 +27,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_warnings}>")
 
 # What nvcc gets, here and in the builds that `grade` starts. -G brings its own line numbers.
 set(GPU_FLAGS --expt-relaxed-constexpr -Wno-deprecated-gpu-targets)
-if(NOT CMAKE_CUDA_FLAGS MATCHES "(^| )(-G|--device-debug)( |$)")
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if(NOT " ${CMAKE_CUDA_FLAGS} ${CMAKE_CUDA_FLAGS_${build_type}} " MATCHES " (-G|--device-debug) ")
   list(APPEND GPU_FLAGS -lineinfo)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:${GPU_FLAGS};-Xcompiler=-Wall>")
@@ -35,5 +37,6 @@ include("${PROJECT_SOURCE_DIR}/common/emulator/flags.cmake")
 
 # For code that is never timed: it compiles in much less time than at -O3.
 function(optimize_lightly target level)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang>:$<$<CONFIG:Release>:${level}>>")
+  target_compile_options(${target} PRIVATE
+                         "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:${level}>")
 endfunction()

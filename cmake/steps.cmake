@@ -28,6 +28,7 @@ function(add_step source)
 
   # Called by a step's name, the program runs that step.
   file(CREATE_LINK convladder "${PROGRAM_DIR}/${name}" SYMBOLIC)
+  install(FILES "${PROGRAM_DIR}/${name}" DESTINATION bin)
   add_dependencies(product ${name})
 endfunction()
 
@@ -61,8 +62,11 @@ if(HAS_CUDNN)
   add_yardstick(cudnn)
 endif()
 if(TARGET yardstick_cudnn)
-  target_include_directories(yardstick_cudnn SYSTEM BEFORE PRIVATE "${CUDNN_INCLUDE_DIR}")
-  target_link_libraries(yardstick_cudnn PRIVATE "${CUDNN_LIBRARY}")
+  target_include_directories(yardstick_cudnn SYSTEM BEFORE PRIVATE "${CUDNN_HEADERS}")
+  target_link_libraries(yardstick_cudnn PRIVATE "${CUDNN_LIBRARY_FILE}")
+  cmake_path(GET CUDNN_LIBRARY_FILE PARENT_PATH cudnn_folder)
+  set_target_properties(yardstick_cudnn PROPERTIES BUILD_RPATH "${CUDNN_LIBRARY_PATH}"
+                        INSTALL_RPATH "${cudnn_folder};${CUDNN_LIBRARY_PATH}")
 endif()
 if(HAS_CUTLASS)
   add_yardstick(cutlass)

@@ -2,16 +2,17 @@
 #
 #   FOLDER/*.cpp, *.cu   the program, build/tests/FOLDER_tests (sources named as in common/)
 #   [FOLDER/]modules/*   kernels to test with, built as lib/convladder/<backend>/tests/NAME.so
-#   FOLDER/test_*.py     run by pytest
-#   FOLDER/*_test.sh     run by bash; exit code 77 is a skip
+#   FOLDER/test_*.py     run by unittest, an entry for each file
+#   FOLDER/*_test.sh     run by bash, an entry for each function test_NAME
+#
+# An entry's label is its folder, or FOLDER-slow for a case tagged [slow].
 
-find_package(Catch2 QUIET)
-if(NOT Catch2_FOUND)
+if(NOT TARGET Catch2::Catch2)
   message(STATUS "No Catch2: building without the tests")
   add_test(NAME "Catch2 is installed" COMMAND "${CMAKE_COMMAND}" -E false)
   return()
 endif()
-include(Catch)
+include("${Catch2_DIR}/Catch.cmake")
 
 set(skipped 77)
 if(Catch2_VERSION_MAJOR EQUAL 2)
@@ -61,8 +62,10 @@ function(add_catch_tests folder)
   endif()
   optimize_lightly(${target} -O0)
   add_dependencies(tests ${target})
-  catch_discover_tests(${target} TEST_PREFIX "${folder}: " EXTRA_ARGS ${fail_if_no_case_matches}
-                       PROPERTIES SKIP_RETURN_CODE ${skipped} LABELS ${folder} TIMEOUT 900)
+  set(common TEST_PREFIX "${folder}: " EXTRA_ARGS ${fail_if_no_case_matches}
+             PROPERTIES SKIP_RETURN_CODE ${skipped} TIMEOUT 900)
+  catch_discover_tests(${target} TEST_SPEC "~[slow]~[.]" ${common} LABELS ${folder})
+  catch_discover_tests(${target} TEST_SPEC "[slow]" ${common} LABELS ${folder}-slow)
 endfunction()
 
 function(add_test_modules folder)
@@ -78,11 +81,41 @@ function(add_test_modules folder)
   endforeach()
 endfunction()
 
+function(add_python_tests folder)
+  file(GLOB files CONFIGURE_DEPENDS "${folder}/test_*.py")
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    add_test(NAME "${folder}: ${name}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+             COMMAND "${CONVLADDER_PYTHON}" -B -m unittest discover -v -s tests/${folder}
+                     -p ${name}.py)
+    set_tests_properties("${folder}: ${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
+      SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=" FAIL_REGULAR_EXPRESSION "\nRan 0 tests"
+      ENVIRONMENT "CONVLADDER_PROGRAM=${PROGRAM_DIR}/convladder")
+  endforeach()
+endfunction()
+
+function(add_shell_tests folder)
+  file(GLOB files CONFIGURE_DEPENDS "${folder}/*_test.sh")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    file(STRINGS "${file}" functions REGEX "^test_[a-z0-9_]+\\(\\) {$")
+    list(TRANSFORM functions REPLACE "\\(.*" "")
+    foreach(function IN LISTS functions)
+      string(REGEX REPLACE "^test_|_" " " name "${function}")
+      add_test(NAME "${folder}:${name}" COMMAND bash "${file}" ${function})
+      set_tests_properties("${folder}:${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
+        SKIP_RETURN_CODE ${skipped} ENVIRONMENT "CONVLADDER_TEST_BUILD=${PROJECT_BINARY_DIR}")
+    endforeach()
+  endforeach()
+endfunction()
+
 add_test_modules(modules)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 foreach(folder IN LISTS entries)
   if(IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" AND NOT folder MATCHES "^(support|modules)$")
     add_catch_tests(${folder})
+    add_python_tests(${folder})
+    add_shell_tests(${folder})
     add_test_modules(${folder}/modules)
   endif()
 endforeach()

@@ -1,0 +1,29 @@
+# Looks for the C++ libraries, and lists those it lacks in MISSING_LIBRARIES, by the names in
+# environment.yml. ./ladder asks the same question through cmake/probe.
+
+find_package(CLI11 2.1 CONFIG QUIET)
+find_package(fmt 9 CONFIG QUIET)
+find_package(nlohmann_json 3.11 CONFIG QUIET)
+find_package(Catch2 CONFIG QUIET)
+
+# Linked statically where possible, so that the build also runs on a machine without Boost.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.74 CONFIG QUIET COMPONENTS context)
+if(NOT TARGET Boost::context)
+  set(Boost_USE_STATIC_LIBS OFF)
+  find_package(Boost 1.74 CONFIG QUIET COMPONENTS context)
+endif()
+
+find_path(CUTLASS_INCLUDE_DIR cute/tensor.hpp HINTS ENV CUTLASS_ROOT PATH_SUFFIXES include)
+
+set(MISSING_LIBRARIES)
+foreach(pair cli11=CLI11::CLI11 fmt=fmt::fmt nlohmann_json=nlohmann_json::nlohmann_json
+             libboost-devel=Boost::context catch2=Catch2::Catch2)
+  string(REGEX MATCH "(.*)=(.*)" pair ${pair})
+  if(NOT TARGET ${CMAKE_MATCH_2})
+    list(APPEND MISSING_LIBRARIES ${CMAKE_MATCH_1})
+  endif()
+endforeach()
+if(NOT CUTLASS_INCLUDE_DIR)
+  list(APPEND MISSING_LIBRARIES cutlass)
+endif()
