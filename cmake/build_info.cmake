@@ -30,10 +30,11 @@ record(cpu.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined -fopenmp)
 
 if(HAS_EMULATOR)
   foreach(backend emulator inspect)
-    string(TOUPPER "${backend}_FLAGS" flags)
-    record(${backend}.compile "${CMAKE_CXX_COMPILER}" ${module_flags} ${${flags}}
+    string(TOUPPER ${backend} kind)
+    record(${backend}.compile "${CMAKE_CXX_COMPILER}" ${module_flags} ${${kind}_FLAGS}
            -I{source}/common/emulator/include -I{source}/common -x c++)
-    record(${backend}.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined)
+    record(${backend}.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined
+           ${${kind}_LINK_FLAGS})
     record(${backend}.libraries -L{root}/lib/convladder -lconvladder_emulator
            -Xlinker -rpath -Xlinker {root}/lib/convladder)
   endforeach()

@@ -47,16 +47,24 @@ endforeach()
 
 if(HAS_EMULATOR)
   add_folder(emulator SHARED convladder_headers)
-  target_link_libraries(convladder_emulator PRIVATE convladder_conv Boost::context
-                        OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  target_link_libraries(convladder_emulator PRIVATE convladder_conv OpenMP::OpenMP_CXX
+                        $<TARGET_NAME_IF_EXISTS:Boost::context> ${CMAKE_DL_LIBS})
   target_include_directories(convladder_emulator BEFORE PRIVATE
                              "${PROJECT_SOURCE_DIR}/common/emulator/include")
   target_compile_options(convladder_emulator PRIVATE ${EMULATOR_RUNTIME_FLAGS})
-  target_link_libraries(convladder_cli PUBLIC convladder_emulator)
+  target_compile_definitions(convladder_emulator PRIVATE
+    CONVLADDER_HAS_BOOST_CONTEXT=$<TARGET_EXISTS:Boost::context>
+    CONVLADDER_ADDR2LINE="${CMAKE_ADDR2LINE}")
+  set_target_properties(convladder_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                                       VISIBILITY_INLINES_HIDDEN ON)
+  target_link_options(convladder_emulator PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
 # Everything but the tests: what ./ladder builds.
 add_custom_target(product)
+if(HAS_EMULATOR)
+  add_dependencies(product convladder_emulator)
+endif()
 
 file(GLOB main CONFIGURE_DEPENDS common/cli/main.cpp)
 if(main)

@@ -255,7 +255,7 @@ find_libraries() {
   mapfile -t absent < <(lacking cli11 fmt nlohmann_json)
   ((${#absent[@]} == 0)) || fail_for_lack_of "${absent[@]}"
   if [[ $(lacking libboost-devel) ]] && among libboost-devel "${wanted[@]}"; then
-    note "going on without the emulator, which needs Boost.Context (libboost-context-dev)"
+    note "going on without Boost.Context, so the emulator will be slower"
   fi
   if [[ $(lacking catch2) ]]; then note "going on without the tests, which need Catch2"; fi
   if [[ $wants_cudnn == yes && $(lacking libcudnn-dev) ]]; then

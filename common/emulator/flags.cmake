@@ -1,3 +1,13 @@
-# How g++ compiles a kernel for the emulator: plainly to run it, and instrumented to inspect it.
-set(EMULATOR_FLAGS -O2 -fno-strict-aliasing -fno-extern-tls-init)
-set(INSPECT_FLAGS -O0 -g1 -fsanitize=thread -fno-strict-aliasing -fno-extern-tls-init)
+# How g++ builds the emulator, and a kernel for it: plainly to run it, instrumented to inspect it.
+
+set(EMULATOR_RUNTIME_FLAGS -fno-strict-aliasing)
+
+set(kernel_flags -g1 -fno-strict-aliasing -fwrapv -fno-optimize-sibling-calls
+    -Wno-unknown-pragmas -Wno-attributes -Wno-psabi)
+set(EMULATOR_FLAGS ${kernel_flags} -O2)
+
+# The emulator supplies the sanitizer's hooks itself, so these flags must never reach the linker.
+set(INSPECT_FLAGS ${kernel_flags} -Og -fno-reorder-blocks -fsanitize=thread
+    -fsanitize-coverage=trace-pc --param=tsan-instrument-func-entry-exit=0
+    -fno-builtin-memcpy -fno-builtin-memset -U_FORTIFY_SOURCE -Wno-tsan)
+set(INSPECT_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memset)
