@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "conv/csv.hpp"
@@ -179,18 +180,17 @@ class RowReader {
 
 // Rows are told apart by name: a nameless one is numbered, and a repeat becomes "conv (2)".
 void make_names_unique(std::vector<Layer>& layers) {
-  std::map<std::string, int> uses;
-  for (const Layer& layer : layers) uses[layer.name] = 0;
+  std::set<std::string> taken = {""};
+  std::vector<std::size_t> to_rename;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const bool nameless = layers[i].name.empty();
-    const std::string base = nameless ? fmt::format("layer{}", i + 1) : layers[i].name;
-    std::string name = base;
-    if (nameless ? uses.contains(base) : uses[base] > 0) {
-      int& last = uses[base];
-      while (uses.contains(name)) name = fmt::format("{} ({})", base, last = std::max(last, 1) + 1);
-    }
-    uses[name] = std::max(uses[name], 1);
-    layers[i].name = std::move(name);
+    if (!taken.insert(layers[i].name).second) to_rename.push_back(i);
+  }
+  std::map<std::string, int> repeats;
+  for (const std::size_t i : to_rename) {
+    std::string& name = layers[i].name;
+    if (name.empty()) name = fmt::format("layer{}", i + 1);
+    const std::string base = name;
+    while (!taken.insert(name).second) name = fmt::format("{} ({})", base, ++repeats[base] + 1);
   }
 }
 
