@@ -1,0 +1,279 @@
+// Detour: im2col, then a plain matrix product.
+//
+// Step 09 gathers each tile of the unfolded matrix as it needs it. Here one kernel writes the whole
+// matrix to a workspace, a row per output pixel, and a second one multiplies it, knowing nothing of
+// convolution. A matrix too large for the workspace goes through it in parts. The variant `in_l2`
+// makes the parts so small that they can stay in the L2 cache.
+#include <algorithm>
+
+#include "device/kernel.cuh"
+#include "device/ptx.cuh"
+
+namespace convladder {
+
+constexpr int kTilePixels = 128;
+constexpr int kTileFilters = 128;
+constexpr int kWarpPixels = 64;
+constexpr int kWarpFilters = 64;
+constexpr int kStages = 3;
+constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep. One mma takes two of them.
+constexpr int kSide = 16;   // ldmatrix loads 16 rows of two chunks.
+constexpr int kFragmentsDown = kWarpPixels / kSide;
+constexpr int kFragmentsAcross = kWarpFilters / kSide;
+constexpr int kWarpsAcross = kTileFilters / kWarpFilters;
+constexpr int kWarps = kTilePixels / kWarpPixels * kWarpsAcross;
+constexpr int kThreads = kWarps * kWarpSize;
+
+constexpr int kUnfoldThreads = 256;
+constexpr int kUnfoldChunks = 4;          // Per thread.
+constexpr int kWorkspaceLimit = 1 << 30;  // Bytes, unless a single row is longer.
+constexpr int kCachedLimit = 24 << 20;
+
+template <class T>
+constexpr int kFetch = 16 / sizeof(T);  // Values in one chunk.
+template <class T>
+constexpr int kTileDepth = kChunks * kFetch<T>;
+
+static_assert(kTilePixels % kWarpPixels == 0 && kTileFilters % kWarpFilters == 0,
+              "the warp tile must divide the block tile");
+static_assert(kWarpPixels % kSide == 0 && kWarpFilters % kSide == 0,
+              "a warp multiplies whole fragments");
+static_assert(kStages >= 2, "one tile arrives while another is multiplied");
+
+// The sizes of one part's product: `pixels` × `depth` by `depth` × `k`.
+struct Sizes {
+  int pixels;
+  int k;
+  int depth;
+};
+
+// Row i of the matrix is the window of pixel first_pixel + i, laid out flat.
+template <class T>
+__global__ void unfold(const T* __restrict__ input, T* __restrict__ matrix, Layout layout,
+                       int first_pixel, unsigned values, Divisor by_depth) {
+#pragma unroll
+  for (int i = 0; i < kUnfoldChunks; ++i) {
+    const unsigned index =
+        ((blockIdx.x * kUnfoldChunks + i) * kUnfoldThreads + threadIdx.x) * kFetch<T>;
+    if (index >= values) return;
+    const Window window = layout.window(first_pixel + index / by_depth);
+    const Tap tap = layout.tap(index % by_depth);
+    vector_at<kFetch<T>>(matrix + index) = load_or_zero<kFetch<T>>(
+        input, Layout::input_index(window, tap), layout.inside(window, tap));
+  }
+}
+
+// A row is 128 bytes, once round the banks. ldmatrix reads the same chunk of eight rows, which the
+// swizzle spreads over all of them:
+//
+//   row 0   0 1 2 3 4 5 6 7
+//   row 1   1 0 3 2 5 4 7 6       (which chunk lies in each place)
+//   row 2   2 3 0 1 6 7 4 5  ...
+template <int kRows>
+struct Tile {
+  uint4 chunks[kRows][kChunks];
+
+  __device__ uint4* at(int row, int chunk) { return &chunks[row][chunk ^ (row & 7)]; }
+};
+
+struct Tiles {
+  Tile<kTilePixels> pixels;
+  Tile<kTileFilters> filters;
+};
+
+template <class T>
+union Shared {
+  Tiles tiles[kStages];
+  T finished[kWarps][kWarpPixels][kWarpFilters + kFetch<T>];  // Outputs on their way out.
+};
+
+// An mma makes 16×8 sums, four to a lane, so there are two for each fragment of filters.
+template <class T>
+using Sums = Sum<T>[kFragmentsDown][2 * kFragmentsAcross][4];
+
+// Moves one thread's share of the tiles: the same 16 bytes of depth in several rows. Rows past the
+// end of a ragged tile repeat the last one.
+template <class T>
+struct Fetcher {
+  static constexpr int kRowStep = kThreads / kChunks;
+  static constexpr int kPixelRows = kTilePixels / kRowStep;
+  static constexpr int kFilterRows = kTileFilters / kRowStep;
+
+  int row;
+  int chunk;
+  const T* matrix;
+  const T* filter;
+  unsigned windows[kPixelRows];
+  unsigned weights[kFilterRows];
+
+  __device__ Fetcher(const T* matrix, const T* filter, const Sizes& sizes, int first_pixel,
+                     int first_filter)
+      : row(threadIdx.x / kChunks), chunk(threadIdx.x % kChunks), matrix(matrix), filter(filter) {
+    for (int i = 0; i < kPixelRows; ++i) {
+      windows[i] = min(first_pixel + row + i * kRowStep, sizes.pixels - 1) * sizes.depth;
+    }
+    for (int i = 0; i < kFilterRows; ++i) {
+      weights[i] = min(first_filter + row + i * kRowStep, sizes.k - 1) * sizes.depth;
+    }
+  }
+
+  __device__ void fetch(Tiles& tiles, const Sizes& sizes, int tile) const {
+    const int position = tile * kTileDepth<T> + chunk * kFetch<T>;
+    const bool in_depth = position < sizes.depth;
+    for (int i = 0; i < kPixelRows; ++i) {
+      ptx::cp_async(tiles.pixels.at(row + i * kRowStep, chunk), matrix + (windows[i] + position),
+                    in_depth);
+    }
+    for (int i = 0; i < kFilterRows; ++i) {
+      ptx::cp_async(tiles.filters.at(row + i * kRowStep, chunk), filter + (weights[i] + position),
+                    in_depth);
+    }
+    ptx::cp_async_commit();
+  }
+};
+
+// Where in the tile this warp's i-th fragment of pixels starts, and its j-th of filters.
+__device__ int own_pixel(int i) { return warp() / kWarpsAcross * kWarpPixels + i * kSide; }
+__device__ int own_filter(int j) { return warp() % kWarpsAcross * kWarpFilters + j * kSide; }
+
+// The warp's operands for two chunks of depth. Each lane gives ldmatrix one row of one chunk:
+//
+//                 pixels: chunk  +0      +1         filters: chunk  +0      +1
+//   rows 0 to 7          lanes  0-7    16-23               lanes   0-7     8-15
+//   rows 8 to 15                8-15   24-31                      16-23   24-31
+struct Fragments {
+  uint32_t pixels[kFragmentsDown][4];
+  uint32_t filters[kFragmentsAcross][4];
+
+  __device__ void load(Tiles& tiles, int chunk) {
+    for (int i = 0; i < kFragmentsDown; ++i) {
+      ptx::ldmatrix(pixels[i], tiles.pixels.at(own_pixel(i) + lane() % 16, chunk + lane() / 16));
+    }
+    for (int j = 0; j < kFragmentsAcross; ++j) {
+      const int row = own_filter(j) + lane() / 16 * 8 + lane() % 8;
+      ptx::ldmatrix(filters[j], tiles.filters.at(row, chunk + lane() / 8 % 2));
+    }
+  }
+};
+
+template <class T>
+__device__ void multiply(Sums<T>& sums, const Fragments& fragments) {
+  for (int i = 0; i < kFragmentsDown; ++i) {
+    for (int j = 0; j < kFragmentsAcross; ++j) {
+      const auto& filters = fragments.filters[j];
+      ptx::mma(sums[i][2 * j], fragments.pixels[i], filters[0], filters[1]);
+      ptx::mma(sums[i][2 * j + 1], fragments.pixels[i], filters[2], filters[3]);
+    }
+  }
+}
+
+// A lane holds pairs of neighbouring outputs. They gather in shared memory, to leave as whole rows.
+template <class T>
+__device__ void write_output(T* output, const Sums<T>& sums, Shared<T>& shared, const Sizes& sizes,
+                             int first_pixel, int first_filter) {
+  auto& finished = shared.finished[warp()];
+#pragma unroll
+  for (int i = 0; i < kFragmentsDown; ++i) {
+    for (int j = 0; j < 2 * kFragmentsAcross; ++j) {
+      const int row = i * kSide + lane() / 4;
+      const int column = j * 8 + lane() % 4 * 2;
+      vector_at<2>(&finished[row][column]) = narrow<T, 2>(&sums[i][j][0]);
+      vector_at<2>(&finished[row + 8][column]) = narrow<T, 2>(&sums[i][j][2]);
+    }
+  }
+  __syncwarp();  // The outputs are stored before other lanes read them.
+  constexpr int kRun = kFetch<T>;
+#pragma unroll
+  for (int first = 0; first < kWarpPixels * kWarpFilters; first += kWarpSize * kRun) {
+    const int row = first / kWarpFilters + lane() * kRun / kWarpFilters;
+    const int column = lane() * kRun % kWarpFilters;
+    const int pixel = first_pixel + own_pixel(0) + row;
+    const int k = first_filter + own_filter(0) + column;
+    if (pixel >= sizes.pixels || k >= sizes.k) continue;
+    vector_at<kRun>(&output[pixel * sizes.k + k]) = vector_at<kRun>(&finished[row][column]);
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads, 2)
+    gemm(const T* __restrict__ matrix, const T* __restrict__ filter, T* __restrict__ output,
+         Sizes sizes) {
+  Shared<T>& shared = *dynamic_shared<Shared<T>>();
+  const int filter_tiles = ceil_div(sizes.k, kTileFilters);
+  const int first_pixel = blockIdx.x / filter_tiles * kTilePixels;
+  const int first_filter = blockIdx.x % filter_tiles * kTileFilters;
+  const int tile_count = ceil_div(sizes.depth, kTileDepth<T>);
+  const Fetcher<T> fetcher(matrix, filter, sizes, first_pixel, first_filter);
+
+  Sums<T> sums = {};
+  for (int tile = 0; tile < kStages - 1; ++tile) fetcher.fetch(shared.tiles[tile], sizes, tile);
+
+  for (int tile = 0; tile < tile_count; ++tile) {
+    ptx::cp_async_wait<kStages - 2>();
+    __syncthreads();  // Everyone's share of this tile has arrived, and the last tile is read.
+    const int ahead = tile + kStages - 1;
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; chunk += 2) {
+      Fragments fragments;
+      fragments.load(shared.tiles[tile % kStages], chunk);
+      if (chunk == 0) fetcher.fetch(shared.tiles[ahead % kStages], sizes, ahead);
+      multiply<T>(sums, fragments);
+    }
+  }
+
+  ptx::cp_async_wait<0>();
+  __syncthreads();  // Nothing reads or fills the tiles any more, so the outputs can replace them.
+  write_output(output, sums, shared, sizes, first_pixel, first_filter);
+}
+
+// The pixels in one part: as many as fit the limit, in whole tiles if there is room for one.
+template <class T, int kLimit>
+int part_pixels(const Layout& layout) {
+  const int fit = std::max(kLimit / static_cast<int>(sizeof(T)) / layout.depth, 1);
+  if (layout.pixels <= fit) return layout.pixels;
+  return fit < kTilePixels ? fit : fit / kTilePixels * kTilePixels;
+}
+
+template <class T, int kLimit>
+std::size_t workspace_bytes(const Shape& shape) {
+  const Layout layout(shape);
+  return sizeof(T) * part_pixels<T, kLimit>(layout) * layout.depth;
+}
+
+template <class T, int kLimit>
+void run(const Problem<T>& problem) {
+  const Layout layout(problem.shape);
+  T* matrix = static_cast<T*>(problem.workspace);
+  for (int first = 0; first < layout.pixels;) {
+    const Sizes part{std::min(part_pixels<T, kLimit>(layout), layout.pixels - first), layout.k,
+                     layout.depth};
+    const int values = part.pixels * part.depth;
+    launch(unfold<T>, ceil_div(values, kUnfoldThreads * kUnfoldChunks * kFetch<T>), kUnfoldThreads,
+           0, problem.input, matrix, layout, first, values, Divisor(part.depth));
+    const int blocks = ceil_div(part.pixels, kTilePixels) * ceil_div(part.k, kTileFilters);
+    launch(gemm<T>, blocks, kThreads, sizeof(Shared<T>), matrix, problem.filter,
+           problem.output + first * layout.k, part);
+    first += part.pixels;
+  }
+}
+
+template <class T, int kLimit>
+Kernel kernel(Pipe pipe, const char* variant = "") {
+  const Needs needs{.min_arch = 80,
+                    .channel_multiple = kFetch<T>,
+                    .filter_multiple = kFetch<T>,
+                    .workspace_bytes = workspace_bytes<T, kLimit>};
+  return {run<T, kLimit>, pipe, needs, variant};
+}
+
+Step describe_step() {
+  return {.idea = "store the unfolded matrix, then multiply it",
+          .builds_on = "09_mma_ptx",
+          .counter = "",
+          .kernels = {kernel<half, kWorkspaceLimit>(Pipe::kMmaFp16),
+                      kernel<int8_t, kWorkspaceLimit>(Pipe::kMmaInt8),
+                      kernel<half, kCachedLimit>(Pipe::kMmaFp16, "in_l2"),
+                      kernel<int8_t, kCachedLimit>(Pipe::kMmaInt8, "in_l2")}};
+}
+
+}  // namespace convladder
