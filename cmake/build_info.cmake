@@ -28,17 +28,15 @@ set(module_flags -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidde
 record(cpu.compile "${CMAKE_CXX_COMPILER}" ${module_flags} -O3 -fopenmp -I{source}/common)
 record(cpu.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined -fopenmp)
 
-if(HAS_EMULATOR)
-  foreach(backend emulator inspect)
-    string(TOUPPER ${backend} kind)
-    record(${backend}.compile "${CMAKE_CXX_COMPILER}" ${module_flags} ${${kind}_FLAGS}
-           -I{source}/common/emulator/include -I{source}/common -x c++)
-    record(${backend}.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined
-           ${${kind}_LINK_FLAGS})
-    record(${backend}.libraries -L{root}/lib/convladder -lconvladder_emulator
-           -Xlinker -rpath -Xlinker {root}/lib/convladder)
-  endforeach()
-endif()
+foreach(backend emulator inspect)
+  string(TOUPPER ${backend} kind)
+  record(${backend}.compile "${CMAKE_CXX_COMPILER}" ${module_flags} ${${kind}_FLAGS}
+         -I{source}/common/emulator/include -I{source}/common -x c++)
+  record(${backend}.link "${CMAKE_CXX_COMPILER}" -shared -Wl,--no-undefined
+         ${${kind}_LINK_FLAGS})
+  record(${backend}.libraries -L{root}/lib/convladder -lconvladder_emulator
+         -Xlinker -rpath -Xlinker {root}/lib/convladder)
+endforeach()
 
 if(HAS_CUDA)
   set(nvcc "${CMAKE_CUDA_COMPILER}")

@@ -1,4 +1,4 @@
-# Requires the libraries that are needed, and sets HAS_EMULATOR, HAS_CUDNN and HAS_CUTLASS.
+# Requires the libraries that are needed, and sets HAS_CUDNN and HAS_CUTLASS.
 
 include("${CMAKE_CURRENT_LIST_DIR}/libraries.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/cudnn.cmake")
@@ -14,8 +14,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_program(CONVLADDER_PYTHON python3 DOC "The Python that has matplotlib")
 
-set(HAS_EMULATOR ${CONVLADDER_EMULATOR})
-if(HAS_EMULATOR AND NOT TARGET Boost::context)
+if(NOT TARGET Boost::context)
   message(STATUS "No Boost.Context: the emulator will use ucontext, which is slower")
 endif()
 

@@ -29,8 +29,7 @@ add_library(convladder_headers INTERFACE)
 target_include_directories(convladder_headers INTERFACE "${PROJECT_SOURCE_DIR}/common")
 
 add_folder(conv STATIC convladder_headers fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(convladder_conv INTERFACE
-  CONVLADDER_HAS_CUDA=$<BOOL:${HAS_CUDA}> CONVLADDER_HAS_EMULATOR=$<BOOL:${HAS_EMULATOR}>)
+target_compile_definitions(convladder_conv INTERFACE CONVLADDER_HAS_CUDA=$<BOOL:${HAS_CUDA}>)
 add_folder(device STATIC convladder_conv ${CMAKE_DL_LIBS} Threads::Threads
            $<$<BOOL:${HAS_CUDA}>:CUDA::cudart_static>)
 add_folder(verify STATIC convladder_device OpenMP::OpenMP_CXX)
@@ -45,26 +44,22 @@ foreach(name bench grade cli)
   optimize_lightly(convladder_${name} -O0)
 endforeach()
 
-if(HAS_EMULATOR)
-  add_folder(emulator SHARED convladder_headers)
-  target_link_libraries(convladder_emulator PRIVATE convladder_conv OpenMP::OpenMP_CXX
-                        $<TARGET_NAME_IF_EXISTS:Boost::context> ${CMAKE_DL_LIBS})
-  target_include_directories(convladder_emulator BEFORE PRIVATE
-                             "${PROJECT_SOURCE_DIR}/common/emulator/include")
-  target_compile_options(convladder_emulator PRIVATE ${EMULATOR_RUNTIME_FLAGS})
-  target_compile_definitions(convladder_emulator PRIVATE
-    CONVLADDER_HAS_BOOST_CONTEXT=$<TARGET_EXISTS:Boost::context>
-    CONVLADDER_ADDR2LINE="${CMAKE_ADDR2LINE}")
-  set_target_properties(convladder_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden
-                                                       VISIBILITY_INLINES_HIDDEN ON)
-  target_link_options(convladder_emulator PRIVATE LINKER:--exclude-libs,ALL)
-endif()
+add_folder(emulator SHARED convladder_headers)
+target_link_libraries(convladder_emulator PRIVATE convladder_conv OpenMP::OpenMP_CXX
+                      $<TARGET_NAME_IF_EXISTS:Boost::context> ${CMAKE_DL_LIBS})
+target_include_directories(convladder_emulator BEFORE PRIVATE
+                           "${PROJECT_SOURCE_DIR}/common/emulator/include")
+target_compile_options(convladder_emulator PRIVATE ${EMULATOR_RUNTIME_FLAGS})
+target_compile_definitions(convladder_emulator PRIVATE
+  CONVLADDER_HAS_BOOST_CONTEXT=$<TARGET_EXISTS:Boost::context>
+  CONVLADDER_ADDR2LINE="${CMAKE_ADDR2LINE}")
+set_target_properties(convladder_emulator PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                                     VISIBILITY_INLINES_HIDDEN ON)
+target_link_options(convladder_emulator PRIVATE LINKER:--exclude-libs,ALL)
 
 # Everything but the tests: what ./ladder builds.
 add_custom_target(product)
-if(HAS_EMULATOR)
-  add_dependencies(product convladder_emulator)
-endif()
+add_dependencies(product convladder_emulator)
 
 file(GLOB main CONFIGURE_DEPENDS common/cli/main.cpp)
 if(main)

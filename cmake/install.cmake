@@ -9,9 +9,7 @@ if(NOT TARGET convladder)
 endif()
 set_target_properties(convladder PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/convladder")
 install(TARGETS convladder RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
-if(HAS_EMULATOR)
-  install(TARGETS convladder_emulator DESTINATION lib/convladder)
-endif()
+install(TARGETS convladder_emulator DESTINATION lib/convladder)
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder
         POST_INCLUDE_REGEXES "/lib(fmt|boost_context)[.]"
         POST_EXCLUDE_REGEXES "^(/usr)?/lib" "/libconvladder_")

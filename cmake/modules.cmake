@@ -2,12 +2,9 @@
 #
 # Symbols are hidden because nvcc and g++ give the same names to their copies of launch().
 
-set(KERNEL_BACKENDS)
+set(KERNEL_BACKENDS emulator inspect)
 if(HAS_CUDA)
   list(APPEND KERNEL_BACKENDS gpu)
-endif()
-if(HAS_EMULATOR)
-  list(APPEND KERNEL_BACKENDS emulator inspect)
 endif()
 
 # common/device/NAME_entry.cpp holds the one symbol that a module exports.

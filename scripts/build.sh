@@ -99,7 +99,12 @@ bring_up_to_date() {
       local choices=()
       if [[ -f $state/choices ]]; then mapfile -t choices <"$state/choices"; fi
       parse_choices "${choices[@]}"
-      configure no
+      # A tree that has GPU modules keeps them, on a machine with no GPU too.
+      if [[ -f $state/choices && $(cached CONVLADDER_CUDA) == ON ]]; then
+        configure yes
+      else
+        configure no
+      fi
     fi
     is_built "$1" || compile "$1"
   } 9>>"$state/lock" >&2

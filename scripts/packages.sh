@@ -44,11 +44,12 @@ hold_lock() {
   fi
 }
 
+# The packages in an environment file, one to a line, with their versions.
+listed_packages() { sed -nE '/^dependencies:/,$ s/^ *- ([^ ]+).*/\1/p' "$1"; }
+
 # The versions of a package that environment.yml allows. A name with its own version stands.
 conda_spec() {
-  local spec
-  spec=$(sed -nE "s/^ *- ($1([<=>][^ ]*)?)( +#.*)?\$/\1/p" "$root/environment.yml")
-  echo "${spec:-$1}"
+  listed_packages "$root/environment.yml" | grep -xE -e "$1([<=>].*)?" || echo "$1"
 }
 
 conda_program() {

@@ -19,7 +19,7 @@ Sets up and builds, and runs nothing. The choices hold until the next setup.
   --arch LIST     the cards to build for, such as 70 or 80,90,120, with a toolkit that fits them
                   (default: this machine's; with no GPU, the common ones if nvcc is installed)
   --cutlass       also build the CuTe detour and the CUTLASS yardstick
-  --without PART  leave out cuda, cudnn or emulator
+  --without PART  leave out cuda or cudnn
 END
 }
 
@@ -45,8 +45,8 @@ parse_choices() {
         done
         ;;
       --without)
-        [[ $value =~ ^(cuda|cudnn|emulator)$ ]] ||
-          fail $BAD_INPUT "--without $value: the parts are cuda, cudnn and emulator."
+        [[ $value =~ ^(cuda|cudnn)$ ]] ||
+          fail $BAD_INPUT "--without $value: the parts are cuda and cudnn."
         without+=("$value")
         ;;
       --cutlass) cutlass=ON ;;
@@ -238,8 +238,7 @@ install_cudnn() {
 }
 
 find_libraries() {
-  local missing wanted=(cli11 fmt nlohmann_json catch2) absent
-  among emulator "${without[@]}" || wanted+=(libboost-devel)
+  local missing wanted=(cli11 fmt nlohmann_json libboost-devel catch2) absent
   # conda's g++ has system headers of its own, which do not mix with this machine's libraries.
   if [[ $cxx == "$environments"/* ]]; then conda_install libraries "${wanted[@]}" || true; fi
 
@@ -247,14 +246,14 @@ find_libraries() {
   mapfile -t absent < <(lacking "${wanted[@]}")
   install_packages libraries "${absent[@]}"
   local wants_cudnn=no
-  if ((${#cards[@]} > 0)) && ! among cudnn "${without[@]}"; then wants_cudnn=yes; fi
+  if [[ $nvcc && ${#cards[@]} -gt 0 && $with_cudnn == ON ]]; then wants_cudnn=yes; fi
   if [[ $wants_cudnn == yes && $(lacking libcudnn-dev) ]]; then install_cudnn || true; fi
   if [[ $cutlass == ON && $(lacking cutlass) ]]; then conda_install cutlass cutlass || true; fi
 
   look_for_libraries
   mapfile -t absent < <(lacking cli11 fmt nlohmann_json)
   ((${#absent[@]} == 0)) || fail_for_lack_of "${absent[@]}"
-  if [[ $(lacking libboost-devel) ]] && among libboost-devel "${wanted[@]}"; then
+  if [[ $(lacking libboost-devel) ]]; then
     note "going on without Boost.Context, so the emulator will be slower"
   fi
   if [[ $(lacking catch2) ]]; then note "going on without the tests, which need Catch2"; fi
@@ -267,12 +266,11 @@ find_libraries() {
   fi
 }
 
-on_unless_without() { if among "$1" "${without[@]}"; then echo OFF; else echo ON; fi; }
-
 # find_everything FOR_ANOTHER_MACHINE. Sets $toolchain, the options that CMake cannot change in a
 # configured tree, and $cmake_options, the rest.
 find_everything() {
-  local generator has_cutlass=$cutlass launcher
+  local generator has_cutlass=$cutlass with_cudnn=ON launcher
+  if among cudnn "${without[@]}"; then with_cudnn=OFF; fi
   find_tools
   find_toolkit "$1"
   find_libraries
@@ -282,8 +280,7 @@ find_everything() {
     "-DCMAKE_PREFIX_PATH=$(join_with ';' "${prefixes[@]}")")
   launcher=$(type -P ccache || true)
   cmake_options=("-DCONVLADDER_PYTHON=${python:-python3}" "-DCMAKE_CXX_COMPILER_LAUNCHER=$launcher"
-    "-DCONVLADDER_EMULATOR=$(on_unless_without emulator)" "-DCONVLADDER_CUTLASS=$has_cutlass"
-    "-DCONVLADDER_CUDNN=$(on_unless_without cudnn)" -DBUILD_TESTING=ON)
+    "-DCONVLADDER_CUTLASS=$has_cutlass" "-DCONVLADDER_CUDNN=$with_cudnn" -DBUILD_TESTING=ON)
   if [[ -n $nvcc ]]; then
     toolchain+=("-DCMAKE_CUDA_COMPILER=$nvcc" "-DCMAKE_CUDA_HOST_COMPILER=$cxx")
     cmake_options+=(-DCONVLADDER_CUDA=ON "-DCMAKE_CUDA_COMPILER_LAUNCHER=$launcher"
