@@ -58,7 +58,8 @@ configure() {
   fi
   rm -f "$state"/{toolchain,gpus,built-*}
   print_choices >"$state/choices"
-  "${cmake:?}" "${fresh[@]}" -S "$root" -B "$build" "${toolchain[@]}" "${cmake_options[@]:?}" ||
+  "${cmake:?}" "${fresh[@]}" --no-warn-unused-cli -S "$root" -B "$build" "${toolchain[@]}" \
+    "${cmake_options[@]:?}" ||
     fail "$MISSING" "CMake could not configure the build; its message is above."
   echo "$identity" >"$state/toolchain"
   gpu_models >"$state/gpus"

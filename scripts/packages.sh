@@ -35,7 +35,7 @@ declare -rA APT_NAMES=(
 # die, so there is never a stale one.
 hold_lock() {
   local busy=75 status=0
-  flock --nonblock --conflict-exit-code $busy "$1" || status=$?
+  flock --nonblock --conflict-exit-code "$busy" "$1" || status=$?
   if ((status == busy)); then
     note "waiting for another ./ladder to finish"
     flock "$1"
@@ -49,7 +49,11 @@ listed_packages() { sed -nE '/^dependencies:/,$ s/^ *- ([^ ]+).*/\1/p' "$1"; }
 
 # The versions of a package that environment.yml allows. A name with its own version stands.
 conda_spec() {
-  listed_packages "$root/environment.yml" | grep -xE -e "$1([<=>].*)?" || echo "$1"
+  if [[ $1 == *[\<=\>]* ]]; then
+    echo "$1"
+  else
+    listed_packages "$root/environment.yml" | grep -xE "$1([<=>].*)?" || echo "$1"
+  fi
 }
 
 conda_program() {
@@ -136,6 +140,6 @@ install_packages() {
 }
 
 fail_for_lack_of() {
-  fail $MISSING "missing or too old, and could not be installed: $*."$'\n'"Put micromamba on the" \
-    "PATH, or run: sudo apt-get install $(apt_names "$@" | paste -sd ' ')"
+  fail "$MISSING" "missing or too old, and could not be installed: $*."$'\n'"Put micromamba" \
+    "on the PATH, or run: sudo apt-get install $(apt_names "$@" | paste -sd ' ')"
 }

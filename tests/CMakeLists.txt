@@ -54,10 +54,16 @@ function(add_catch_tests folder)
   endif()
   optimize_lightly(${target} -O0)
   add_dependencies(tests ${target})
-  set(common TEST_PREFIX "${folder}: " EXTRA_ARGS ${fail_if_no_case_matches}
+  set(common TEST_PREFIX "${folder}/" EXTRA_ARGS ${fail_if_no_case_matches}
              PROPERTIES SKIP_RETURN_CODE ${skipped} TIMEOUT 900)
-  catch_discover_tests(${target} TEST_SPEC "~[slow]~[.]" ${common} LABELS ${folder})
-  catch_discover_tests(${target} TEST_SPEC "[slow]" ${common} LABELS ${folder}-slow)
+  # Catch2 warns of a selection that is empty.
+  execute_process(COMMAND grep -lF [slow] ${sources} OUTPUT_VARIABLE has_slow_cases)
+  if(has_slow_cases)
+    catch_discover_tests(${target} TEST_SPEC "~[slow]~[.]" ${common} LABELS ${folder})
+    catch_discover_tests(${target} TEST_SPEC "[slow]" ${common} LABELS ${folder}-slow)
+  else()
+    catch_discover_tests(${target} ${common} LABELS ${folder})
+  endif()
 endfunction()
 
 function(add_test_modules folder cuda_backends)
@@ -77,10 +83,10 @@ function(add_python_tests folder)
   file(GLOB files CONFIGURE_DEPENDS "${folder}/test_*.py")
   foreach(file IN LISTS files)
     cmake_path(GET file STEM name)
-    add_test(NAME "${folder}: ${name}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    add_test(NAME "${folder}/${name}" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
              COMMAND "${CONVLADDER_PYTHON}" -B -m unittest discover -v -s tests/${folder}
                      -p ${name}.py)
-    set_tests_properties("${folder}: ${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
+    set_tests_properties("${folder}/${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
       SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=" FAIL_REGULAR_EXPRESSION "\nRan 0 tests"
       ENVIRONMENT "CONVLADDER_PROGRAM=${PROGRAM_DIR}/convladder")
   endforeach()
@@ -93,9 +99,10 @@ function(add_shell_tests folder)
     file(STRINGS "${file}" functions REGEX "^test_[a-z0-9_]+\\(\\) {$")
     list(TRANSFORM functions REPLACE "\\(.*" "")
     foreach(function IN LISTS functions)
-      string(REGEX REPLACE "^test_|_" " " name "${function}")
-      add_test(NAME "${folder}:${name}" COMMAND bash "${file}" ${function})
-      set_tests_properties("${folder}:${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
+      string(SUBSTRING ${function} 5 -1 name)
+      string(REPLACE _ " " name ${name})
+      add_test(NAME "${folder}/${name}" COMMAND bash "${file}" ${function})
+      set_tests_properties("${folder}/${name}" PROPERTIES LABELS ${folder} TIMEOUT 900
         SKIP_RETURN_CODE ${skipped} ENVIRONMENT "CONVLADDER_TEST_BUILD=${PROJECT_BINARY_DIR}")
     endforeach()
   endforeach()

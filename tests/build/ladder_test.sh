@@ -9,7 +9,10 @@ project=$scratch/project bin=$scratch/bin calls=$scratch/calls
 make_project() {
   mkdir -p "$project"/{cmake/probe,common,steps,tests}
   cp -r "$checkout"/{ladder,scripts,environment.yml} "$project"
-  script "$project/common/program" <<<'echo "ran in $PWD with $# arguments: $*"; exit ${CODE:-0}'
+  script "$project/common/program" <<'END'
+echo "ran in $PWD with $# arguments: $*"
+exit "${CODE:-0}"
+END
   # The build is held while the file `hold` exists, after it has written half of its output.
   script "$project/cmake/compile" <<END
 echo build >>"$calls"

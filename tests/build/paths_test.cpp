@@ -19,8 +19,8 @@ TEST_CASE("a module's recipe names this tree's folders") {
   const auto recipe = paths::module_recipe("inspect");
   REQUIRE(recipe);
   CHECK(std::ranges::count(recipe->compile, "-I" + paths::common().string()) == 1);
-  CHECK(std::ranges::count(recipe->libraries,
-                           "-L" + (paths::root() / "lib/convladder").string()) == 1);
+  CHECK(std::ranges::count(recipe->libraries, "-L" + (paths::root() / "lib/convladder").string()) ==
+        1);
   CHECK(std::ranges::count(recipe->link, "-fsanitize=thread") == 0);
 }
 
