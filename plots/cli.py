@@ -13,6 +13,7 @@ from plots.errors import MissingToolError, PlotsError
 from plots.files import write_whole
 from plots.log import Log
 from plots.reader import read_log
+from plots.recorded import PROJECT, Recorded
 
 FORMATS = ("png", "svg", "pdf")
 OLDEST_MATPLOTLIB = (3, 6)
@@ -34,6 +35,18 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument("--main", action="store_true", help="only the main chart, as PNG and SVG")
     plot.add_argument("--format", type=_formats, help="any of png,svg,pdf (default: all)")
     plot.set_defaults(run=_plot)
+
+    report = commands.add_parser("report", help="one self-contained HTML page")
+    report.add_argument("logs", metavar="LOG", nargs="*", type=Path, help="default: recorded ones")
+    report.add_argument("--out", metavar="FILE", type=Path, default=Path("out/report.html"))
+    report.add_argument("--bundle", metavar="FILE", type=Path, help="the steps and their sources")
+    report.set_defaults(run=_report)
+
+    docs = commands.add_parser("docs", help="rewrite the manual's generated blocks and figures")
+    docs.add_argument("--check", action="store_true", help="only list what is stale or broken")
+    docs.add_argument("--text", action="store_true", help="leave the figures as they are")
+    docs.add_argument("--root", metavar="DIR", type=Path, default=PROJECT, help="the checkout")
+    docs.set_defaults(run=_docs)
     return parser
 
 
@@ -77,6 +90,36 @@ def _plot(options: argparse.Namespace) -> None:
         if not options.main:
             for path in exhibit.write_table(options.out):
                 print(path)
+
+
+def _report(options: argparse.Namespace) -> None:
+    recorded = Recorded(PROJECT)
+    logs = _read_logs(options.logs) or recorded.highlights()
+    if not any(row.counters for log in logs for row in log.rows if row.shape):
+        logs += recorded.counters()  # They are the same for every card.
+    out: Path = options.out / "report.html" if options.out.is_dir() else options.out
+    if out.resolve() in {log.path.resolve() for log in logs}:
+        raise PlotsError(f"{out}: is one of the logs; give --out another name")
+    _require_matplotlib()
+    from plots.report.page import page
+    from plots.report.steps import read_bundle
+
+    write_whole(out, page(logs, read_bundle(options.bundle) if options.bundle else []).encode())
+    print(out)
+
+
+def _docs(options: argparse.Namespace) -> None:
+    from plots.docs import links, pages
+
+    problems = pages.refresh(options.root, options.check)
+    if not options.text:
+        _require_matplotlib()
+        from plots.docs import gallery
+
+        problems += gallery.refresh(options.root, options.check)
+    problems += links.broken(options.root)
+    if problems:
+        raise PlotsError("the manual is out of date:\n" + "\n".join(problems))
 
 
 def main(arguments: Sequence[str]) -> int:

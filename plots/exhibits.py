@@ -11,10 +11,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from plots import compare, fields, tables
+from plots import compare, fields, shape_tables, tables
 from plots.figures import grades, ladder, metrics, roofline, shapes
 from plots.files import write_whole
-from plots.log import Log
+from plots.log import Log, Shape
+from plots.reader import printable
 from plots.runs import Run, dtypes_of, gather, same_problem, unique
 from plots.table import Table
 
@@ -52,7 +53,7 @@ def exhibits_of(logs: Sequence[Log]) -> list[Exhibit]:
     for exhibit, log in ranked:
         name, title = exhibit.name, exhibit.title
         if uses[name] and log:
-            name, title = f"{name}_{_slug(log.path.stem)}", f"{title}, {log.path.stem}"
+            name, title = f"{name}_{_slug(log.path.stem)}", f"{title}, {printable(log.path.stem)}"
         uses[name] += 1
         name += f"_{uses[name]}" if uses[name] > 1 else ""
         named.append(replace(exhibit, name=name, title=title))
@@ -128,15 +129,15 @@ def _across_shapes(runs: Sequence[Run]) -> Iterator[Exhibit]:
     if sweep := compare.by_filter_size(runs):
         for dtype, suffix in _per_dtype(dtypes):
             draw = partial(shapes.filter_sizes_chart, sweep, dtype)
-            table = tables.crossovers(sweep, [dtype])
+            table = shape_tables.crossovers(sweep, [dtype])
             yield Exhibit(f"filter_sizes{suffix}", f"Filter sizes, {dtype}", draw, table)
     for index, yardstick in enumerate(compare.yardsticks(runs)):
         if any(compare.summarise(runs, dtype, yardstick.name) for dtype in dtypes):
             name = f"ratios_{_slug(yardstick.name)}" if index else "ratios"
             draw = partial(shapes.ratios_chart, runs, yardstick)
-            yield Exhibit(name, f"Against {yardstick.title}", draw, tables.ratios(runs, yardstick))
+            yield Exhibit(name, f"Against {yardstick.title}", draw, shape_tables.ratios(runs, yardstick))
     draw = partial(shapes.rates_chart, runs)
-    yield Exhibit("shapes", "Shapes", draw, tables.times_by_shape(runs))
+    yield Exhibit("shapes", "Shapes", draw, shape_tables.times(runs))
 
 
 def _warmups(run: Run) -> Iterator[Exhibit]:
@@ -147,7 +148,7 @@ def _warmups(run: Run) -> Iterator[Exhibit]:
 
 
 def _across_logs(everything: Sequence[Run]) -> Iterator[Exhibit]:
-    """The first problem that several logs have timed, with a kernel in common."""
+    """The first problem that was timed on several cards, or by several logs of the same shapes."""
     timed = [run for run in everything if run.shape and run.timed]
     for run in timed:
         own = [row for row in run.timed if row.kind != "yardstick"]
@@ -156,6 +157,7 @@ def _across_logs(everything: Sequence[Run]) -> Iterator[Exhibit]:
             for other in timed
             if other.log is not run.log
             and same_problem(run, other)
+            and (other.card != run.card or _shapes_of(other.log) == _shapes_of(run.log))
             and any(other.find(row.name, row.dtype) for row in own)
         }
         if rivals:
@@ -163,13 +165,18 @@ def _across_logs(everything: Sequence[Run]) -> Iterator[Exhibit]:
             return
 
 
+def _shapes_of(log: Log) -> set[Shape]:
+    return {row.shape.unnamed for row in log.rows if row.shape}
+
+
 def side_by_side(runs: Sequence[Run]) -> Exhibit:
     choices = (
         [run.card for run in runs],
-        [run.log.path.stem for run in runs],
-        [str(run.log.path) for run in runs],
+        [printable(run.log.path.stem) for run in runs],
+        [run.log.name for run in runs],
+        [f"{number}: {run.log.name}" for number, run in enumerate(runs, start=1)],
     )
-    labels = next((names for names in choices if len(set(names)) == len(runs)), choices[-1])
+    labels = next(names for names in choices if len(set(names)) == len(runs))
     if labels is not choices[0] and len(set(choices[0])) > 1:
         labels = [f"{label} ({run.card})" for label, run in zip(labels, runs)]
     draw = partial(ladder.side_by_side_chart, runs, labels)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from plots import units
@@ -81,6 +81,16 @@ class Field:
     @property
     def column(self) -> Column:
         return Column(self.title, self.unit)
+
+
+def best_source(runs: Sequence[Run], names: Sequence[str], field: Field) -> Run | None:
+    """The first run that has this field for the first name, and for as many others as any."""
+
+    def coverage(run: Run) -> int:
+        known = {r.name for r in run.rows if r.name in names and field.read(run, r) is not None}
+        return len(known) if names[0] in known else 0
+
+    return max(filter(coverage, runs), key=coverage, default=None)
 
 
 def _tops(_: Run, row: Row) -> float | None:

@@ -58,9 +58,12 @@ class Shape:
         return replace(self, name="")
 
     @property
+    def tensors(self) -> str:
+        return f"N={self.n}, {self.h}×{self.w}, C={self.c}, K={self.k}"
+
+    @property
     def sizes(self) -> str:
-        parts = [f"N={self.n}", f"{self.h}×{self.w}", f"C={self.c}", f"K={self.k}"]
-        parts.append(f"{self.r}×{self.s}")
+        parts = [self.tensors, f"{self.r}×{self.s}"]
         for word, pair in (("stride", self.stride), ("dilation", self.dilation)):
             if pair != (1, 1):
                 parts.append(f"{word} {_listed(pair)}")
@@ -144,6 +147,11 @@ class Log:
     rows: tuple[Row, ...]
     commit: str = ""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """Without the folders above its own, which are nobody else's business."""
+        return "/".join(self.path.parts[-2:]).lstrip("/").encode(errors="replace").decode()
 
     @property
     def recorded(self) -> bool:

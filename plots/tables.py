@@ -1,4 +1,4 @@
-"""The tables that can be made from runs."""
+"""The tables of one problem."""
 
 from __future__ import annotations
 
@@ -49,12 +49,34 @@ def results(run: Run) -> Table:
     return by_row(run, run.rows, shown, note)
 
 
-def counters(run: Run, keys: Sequence[str] = fields.MAIN_COUNTERS) -> Table:
-    return by_row(run, run.counted, [fields.counter(key) for key in keys])
+def one_step(run: Run, name: str, dtypes: Sequence[str]) -> Table:
+    """A line per type. Each comparison names what it is made with."""
+    columns = [Column("Type"), fields.TIME.column, fields.TOPS.column, Column("Gain")]
+    columns += [Column("Speedup"), fields.CEILING_SHARE.column]
+    columns += [field.column for field in against_yardsticks(run)]
+    lines = []
+    for row in filter(None, (run.find(name, dtype) for dtype in dtypes)):
+        before, base = run.before(row), run.baseline(row.dtype)
+        share = fields.CEILING_SHARE.cell(run, row)
+        if share.value and (pipe := fields.PIPES.get(row.text("pipe"))):
+            share = Cell(f"{share.text} of {pipe.split()[0]}", share.value)
+        line = [Cell(row.dtype), outcome(run, row), fields.TOPS.cell(run, row), _over(row, before)]
+        line += [Cell() if base in (row, before) else _over(row, base), share]
+        lines.append(line + [field.cell(run, row) for field in against_yardsticks(run)])
+    return Table(columns, lines, source(run)).without_empty_columns()
 
 
-def profile(run: Run, keys: Sequence[str] = tuple(fields.PROFILE)) -> Table:
-    shown = [fields.profiled(key) for key in keys]
+def _over(row: Row, other: Row | None) -> Cell:
+    gain = speedup(row, other)
+    return Cell(f"{units.factor(gain)} over {other.number}", gain) if gain and other else Cell()
+
+
+def counters(run: Run) -> Table:
+    return by_row(run, run.counted, [fields.counter(key) for key in fields.MAIN_COUNTERS])
+
+
+def profile(run: Run) -> Table:
+    shown = [fields.profiled(key) for key in fields.PROFILE]
     return by_row(run, run.profiled, shown, "Figures by Nsight Compute.")
 
 
@@ -94,72 +116,8 @@ def side_by_side(runs: Sequence[Run], labels: Sequence[str]) -> Table:
         times = [outcome(run, row) for run, row in zip(runs, rows)]
         gains = [Cell.of(speedup(row, rows[0]), units.factor) for row in rows[1:]]
         lines.append([Cell(kernel.title), Cell(kernel.dtype), *times, *gains])
-    origins = "; ".join(unique(run.origin for run in runs))
-    return Table(columns, lines, f"{origins}; {runs[0].problem}.")
-
-
-def times_by_shape(runs: Sequence[Run], dtypes: Sequence[str] = ()) -> Table:
-    titles = {row.name: row.title for run in runs for row in run.rows}
-    columns = [Column("Shape"), Column("Type"), *(Column(title, "us") for title in titles.values())]
-    lines = [
-        [
-            Cell(compare.shape_label(run)),
-            Cell(dtype),
-            *(outcome(run, run.find(name, dtype)) for name in titles),
-        ]
-        for dtype in dtypes or dtypes_of(row for run in runs for row in run.rows)
-        for run in runs
-    ]
-    return Table(columns, lines, f"{runs[0].origin}.").without_empty_columns()
-
-
-def ratios(runs: Sequence[Run], yardstick: Row, dtypes: Sequence[str] = ()) -> Table:
-    """Every kernel's ratio on every shape, then the geometric mean and the worst row."""
-    versus = fields.versus(yardstick.name)
-    dtypes = dtypes or dtypes_of(row for run in runs for row in run.timed)
-    names = unique(name for dtype in dtypes for name in compare.contenders(runs, dtype))
-    columns = [Column("Shape"), Column("Type"), Column(yardstick.title, "us")]
-    columns += [*map(Column, names), Column("Best")]
-    lines = []
-    for dtype in dtypes:
-        for run in runs:
-            rows = [*(run.find(name, dtype) for name in names), run.fastest(dtype)]
-            start = [Cell(compare.shape_label(run)), Cell(dtype)]
-            start.append(outcome(run, run.find(yardstick.name, dtype)))
-            lines.append(start + [outcome(run, row, versus) for row in rows])
-        if len(runs) > 1:
-            summaries = [compare.summarise(runs, dtype, yardstick.name, n) for n in [*names, None]]
-            means = [_mean(summary, len(runs)) for summary in summaries]
-            worst = [Cell.of(s.worst if s else None, units.factor) for s in summaries]
-            lines.append([Cell("Geometric mean"), Cell(dtype), Cell(""), *means])
-            lines.append([Cell("Worst row"), Cell(dtype), Cell(""), *worst])
-    caption = (
-        f"{runs[0].origin}. A ratio is {yardstick.title}'s time ÷ the kernel's: below 1 is a loss."
-    )
-    return Table(columns, lines, caption)
-
-
-def _mean(summary: compare.Summary | None, shapes: int) -> Cell:
-    """A mean that leaves shapes out says so."""
-    if not summary:
-        return Cell()
-    part = "" if summary.shapes == shapes else f" ({summary.shapes} of {shapes})"
-    return Cell(units.factor(summary.mean) + part, summary.mean)
-
-
-def crossovers(sweep: dict[int, Run], dtypes: Sequence[str] = ()) -> Table:
-    runs = list(sweep.values())
-    titles = ("Type", "Faster on larger filters", "Than", "Last behind at", "First ahead at")
-    lines = [
-        [
-            *map(Cell, (dtype, found.winner, found.loser)),
-            *(Cell(f"{size}×{size}", size) for size in (found.below, found.above)),
-        ]
-        for dtype in dtypes or dtypes_of(row for run in runs for row in run.timed)
-        for found in compare.crossovers(sweep, dtype)
-    ]
-    caption = f"{runs[0].origin}. Leads under {compare.CLEAR_LEAD - 1:.0%} count as level."
-    return Table([Column(title) for title in titles], lines, caption)
+    origins = " ".join(unique(f"{run.origin}." for run in runs))
+    return Table(columns, lines, f"{origins} Shape: {runs[0].problem}.")
 
 
 def emulator_against_ncu(emulated: Run, profiled: Run) -> Table:
@@ -187,19 +145,28 @@ def emulator_against_ncu(emulated: Run, profiled: Run) -> Table:
     return Table(columns, lines, caption)
 
 
-def changes(
-    sources: Sequence[tuple[Run, Field]], names: Sequence[str], dtypes: Sequence[str]
+def signs_of_the_idea(counter: str) -> list[Field]:
+    """What shows whether a step's idea took: its own counter first among the counters."""
+    counted = unique(key for key in (counter, *fields.MAIN_COUNTERS) if key)
+    profiled = ("l2_bytes", "compute_percent", "memory_percent", "bank_conflicts", "main_stall")
+    timing = [fields.TIME, fields.CEILING_SHARE]
+    return [*timing, *map(fields.counter, counted), *map(fields.profiled, profiled)]
+
+
+def beside_parent(
+    runs: Sequence[Run], step: str, parent: str, shown: Sequence[Field], dtypes: Sequence[str]
 ) -> Table:
-    """A line per field, and a column per kernel and type: a step beside its parent."""
+    """A line per field that some run has, and for each type a column for parent and step."""
+    sources = [(run, f) for f in shown if (run := fields.best_source(runs, [step, parent], f))]
     kernels = [
         (name, dtype, found[0])
         for dtype in dtypes
-        for name in names
+        for name in (parent, step)
         if (found := [row for run, _ in sources if (row := run.find(name, dtype))])
     ]
     columns = [Column(""), *(Column(f"{row.number}, {dtype}") for _, dtype, row in kernels)]
     lines = [
-        [Cell(_marked(field, run)), *cells]
+        [Cell(marked(field, run)), *cells]
         for run, field in sources
         if set(cells := [field.cell(run, run.find(n, t)) for n, t, _ in kernels]) - {Cell()}
     ]
@@ -207,5 +174,5 @@ def changes(
     return Table(columns, lines, caption)
 
 
-def _marked(field: Field, run: Run) -> str:
+def marked(field: Field, run: Run) -> str:
     return f"{field.title} (emulated)" if run.emulated else field.title

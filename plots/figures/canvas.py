@@ -28,7 +28,8 @@ TICK_PATTERNS = ((1, 1.2, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5
 class Heading:
     title: str
     subtitle: str
-    origin: str
+    origin: str  # The card, and whether the data is recorded, measured or emulated.
+    note: str = ""  # How to read the figure.
     key: Sequence[tuple[str, Paint]] = ()
 
 
@@ -39,7 +40,8 @@ class Canvas:
         style.apply()
         title = style.wrapped(heading.title, ROOM, TITLE_SIZE, bold=True)
         subtitle = style.wrapped(heading.subtitle, ROOM, TEXT_SIZE)
-        origin = style.wrapped(heading.origin, ROOM, SMALL_SIZE)
+        notes = (heading.note, heading.origin)
+        origin = [line for text in notes for line in style.wrapped(text, ROOM, SMALL_SIZE)]
         key = _flow(heading.key)
         key_top = MARGIN + _height(title, TITLE_SIZE) + _height(subtitle, TEXT_SIZE) + 0.1
         self.top = key_top + (key[-1][1] + KEY_LINE if key else 0)
@@ -110,8 +112,11 @@ def log_ticks(
         along_x = axis is axis.axes.xaxis
         return style.width_of(write(value), SMALL_SIZE) + 0.15 if along_x else 0.45
 
+    def stays_in(value: float) -> bool:
+        return low <= value <= high and math.log(high / value) * inches_per_e > room(value) / 2 - 0.25
+
     for choice in choices:
-        ticks = [value for value in choice if low <= value <= high]
+        ticks = list(filter(stays_in, choice))
         pairs = zip(ticks, ticks[1:])
         if all(math.log(b / a) * inches_per_e >= (room(a) + room(b)) / 2 for a, b in pairs):
             break

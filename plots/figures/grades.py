@@ -46,17 +46,17 @@ def class_chart(run: Run, ladder: Run | None) -> Figure:
         axis = field.title.lower()
         panels.append(Panel(title, bars, ticks=ticks, axis_label=axis, marks=marks))
 
-    origin = f"{run.origin}."
-    if any(SCORE.number(run, row) for row in rows):
-        origin += " In bold: the lab's score."
+    note = "In bold: the lab's score." if any(SCORE.number(run, row) for row in rows) else ""
     if ladder:
-        origin += f" Dashed: the ladder's steps{', as recorded' if ladder.log.recorded else ''}."
-    heading = Heading(f"The class on {run.card}", run.problem, origin)
+        note += f" Dashed: the ladder's steps{', as recorded' if ladder.log.recorded else ''}."
+    heading = Heading(f"The class on {run.card}", run.problem, f"{run.origin}.", note)
     return bar_chart(heading, list(labels.values()), on_one_scale(panels))
 
 
 def _labels(rows: Sequence[Row]) -> dict[str, str]:
-    """By path: the student's name, or else the path less the folder that all share."""
+    """By path: the student's name, or else the path less what all paths share."""
     folder = os.path.commonprefix([row.step for row in rows]).rpartition("/")[0]
     skip = len(folder) + 1 if folder else 0
-    return {row.step: row.text("student") or row.step[skip:] for row in rows}
+    files = {os.path.basename(row.step) for row in rows}
+    shorten = os.path.dirname if len(files) == 1 else str
+    return {r.step: r.text("student") or shorten(r.step[skip:]) or r.step[skip:] for r in rows}

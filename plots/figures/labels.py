@@ -61,13 +61,14 @@ class Labeller:
         arrow = leader if best[0] > DISTANCES[0] else None
         label = self.axes.annotate(text, point, offset, "data", "offset points", arrow)
         label.set(size=size, color=color, weight="bold", ha="center", va="center", zorder=6)
+        label.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0, "alpha": 0.75})
 
     def _cost(self, box: Bbox) -> float:
         left, bottom, right, top = box.extents
         frame = self.axes.bbox
         outside = not (frame.contains(left, bottom) and frame.contains(right, top))
         on_line = any(left < x < right and bottom < y < top for x, y in self.line_points)
-        return float(1000 * outside + 300 * box.count_overlaps(self.taken) + 45 * on_line)
+        return float(1000 * outside + 300 * box.count_overlaps(self.taken) + 90 * on_line)
 
 
 def spread(positions: Sequence[float], gap: float) -> list[float]:

@@ -54,8 +54,8 @@ def speedup_chart(run: Run) -> Figure:
         title = f"{dtype}: {units.factor(best)} faster" if best > 1 else dtype
         axis = f"speedup over {base.title}" if base else ""
         panels.append(Panel(title, bars, ticks=round_factor, axis_label=axis, marks=marks))
-    origin = f"{run.origin}. On each bar: its time and, in bold, its gain over the step before."
-    heading = Heading(f"Speedup per step on {run.card}", run.problem, origin)
+    note = "Each bar shows its time and, in bold, its gain over the step before."
+    heading = Heading(f"Speedup per step on {run.card}", run.problem, f"{run.origin}.", note)
     return bar_chart(heading, list(shown.values()), on_one_scale(panels))
 
 
@@ -72,8 +72,8 @@ def gains_chart(run: Run) -> Figure:
                 label = f"{units.factor(gain)} over {before.number}"
                 bars.append(Bar(names.index(row.name), gain, label, paint))
         panels.append(Panel(dtype, bars, origin=1, ticks=round_factor, axis_label="gain"))
-    origin = f"{run.origin}. A hatched bar is a loss."
-    heading = Heading(f"What each idea gains on {run.card}", run.problem, origin)
+    note = "A hatched bar is a loss."
+    heading = Heading(f"What each idea gains on {run.card}", run.problem, f"{run.origin}.", note)
     return bar_chart(heading, names, on_one_scale(panels))
 
 
@@ -91,9 +91,9 @@ def side_by_side_chart(runs: Sequence[Run], labels: Sequence[str]) -> Figure:
                     time, emphasis = units.time(row.time_us), units.factor(gain) if gain else ""
                     bars.append(Bar(index, row.time_us, time, paints[slot], emphasis, slot))
         panels.append(Panel(dtype, bars, ticks=round_time, axis_label="time"))
-    origin = "; ".join(unique(run.origin for run in runs))
-    origin += ". In bold: the speedup over the first log."
-    heading = Heading("Logs side by side", runs[0].problem, origin, list(zip(labels, paints)))
+    origin = " ".join(unique(f"{run.origin}." for run in runs))
+    note, key = "In bold: the speedup over the first.", list(zip(labels, paints))
+    heading = Heading("Side by side", runs[0].problem, origin, note, key)
     return bar_chart(heading, list(shown.values()), on_one_scale(panels))
 
 
@@ -109,6 +109,6 @@ def warmup_chart(run: Run, name: str) -> Figure:
                 paint = style.DARK if on_gpu else style.GREY
                 bars.append(Bar(len(labels), time, units.time(time), paint, gain))
                 labels.append((row.variant or name) + ("" if part == "kernel" else f": {part}"))
-    origin = f"{run.origin}. In bold: the kernel's speedup over the first row."
-    heading = Heading(f"Warm-up: {name}", rows[0].text("problem"), origin)
+    note = "In bold: the kernel's speedup over the first row."
+    heading = Heading(f"Warm-up: {name}", rows[0].text("problem"), f"{run.origin}.", note)
     return bar_chart(heading, labels, [Panel("", bars, ticks=round_time, axis_label="time")])

@@ -47,12 +47,13 @@ def counters_chart(emulated: Run, timed: Run | None) -> Figure:
         grid.panel("Wavefronts per ideal", emulated, conflicts, log=False),
     ]
     subtitle = f"Counters: emulated, {emulated.problem}"
-    origin = "Counters come from the emulator, which gives no times. Bytes are on a log scale."
+    origin = "The counters come from the emulator, which gives no times."
+    note = "Times and bytes are on log scales. One wavefront per ideal means no bank conflict."
     if timed:
         verb = "Recorded" if timed.log.recorded else "Measured"
         panels.insert(0, grid.panel(f"{verb} time", timed, fields.TIME))
-        origin = f"Times: {verb.lower()} on {timed.card}, {timed.problem}; log scale. {origin}"
-    return grid.chart(Heading("Why each step is faster", subtitle, origin), panels)
+        origin = f"Times: {verb.lower()} on {timed.card}, {timed.problem}. {origin}"
+    return grid.chart(Heading("Why each step is faster", subtitle, origin, note), panels)
 
 
 def traffic_chart(run: Run) -> Figure:

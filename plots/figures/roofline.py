@@ -31,7 +31,7 @@ def roofline_chart(run: Run, dtype: str) -> Figure:
     slopes = {t: ceilings[k] / 1000 for k, t in fields.MEMORIES.items() if k in ceilings}
 
     title = f"Roofline for {dtype} on {run.card}"
-    canvas = Canvas(Heading(title, run.problem, f"{run.origin}. {note}"), HEIGHT + 0.95)
+    canvas = Canvas(Heading(title, run.problem, f"{run.origin}.", note), HEIGHT + 0.95)
     axes = canvas.axes(LEFT, 0.15, WIDTH, HEIGHT)
     xs, ys = [x for x, _ in points], [*(y for _, y in points), *pipes.values()]
     ridges = [rate / slope for rate in pipes.values() for slope in slopes.values()]
@@ -53,7 +53,8 @@ def _traffic(run: Run, rows: Sequence[Row]) -> tuple[list[tuple[Row, float]], st
     """Each row's bytes, and what they mean. DRAM's would say little: L2 hides most re-reading."""
     l2_bytes = fields.profiled("l2_bytes")
     if profiled := [(row, size) for row in rows if (size := l2_bytes.number(run, row))]:
-        return profiled, "operations per byte through L2", "Bytes by Nsight Compute."
+        note = "Bytes by Nsight Compute. The DRAM roof binds only those that miss L2."
+        return profiled, "operations per byte through L2", note
     elements = run.shape.elements if run.shape else 0
     least = [(row, float(elements * ELEMENT_BYTES.get(row.dtype, 4))) for row in rows]
     note = "Add a log of `profile` to place each step by the bytes that it really moves."

@@ -47,7 +47,8 @@ def ratios_chart(runs: Sequence[Run], yardstick: Row) -> Figure:
     heading = Heading(
         f"Against {yardstick.title} on {runs[0].card}",
         "The fastest step on each shape, with its number in brackets",
-        f"{runs[0].origin}. A hatched bar is a loss.",
+        f"{runs[0].origin}.",
+        "A hatched bar is a loss.",
     )
     labels = [*map(compare.shape_label, runs), "geometric mean"]
     return bar_chart(heading, labels, on_one_scale(panels))
@@ -74,10 +75,10 @@ def rates_chart(runs: Sequence[Run]) -> Figure:
 def filter_sizes_chart(sweep: dict[int, Run], dtype: str) -> Figure:
     curves = compare.curves(sweep, dtype)
     first = next(iter(sweep.values()))
-    shape = first.shape
-    subtitle = f"{dtype}, N={shape.n}, {shape.h}×{shape.w}, C={shape.c}, K={shape.k}" if shape else ""
-    origin = f"{first.origin}. A ring is a crossover, with the filter side at which the lines meet."
-    canvas = Canvas(Heading(f"Time by filter size on {first.card}", subtitle, origin), HEIGHT + 0.95)
+    subtitle = f"{dtype}, {first.shape.tensors}" if first.shape else dtype
+    note = "A ring marks a crossover, with the filter side at which the two lines meet."
+    heading = Heading(f"Time by filter size on {first.card}", subtitle, f"{first.origin}.", note)
+    canvas = Canvas(heading, HEIGHT + 0.95)
     axes = canvas.axes(LEFT, 0.15, WIDTH, HEIGHT)
     times = [time_of(row) for curve in curves.values() for row in curve.values()]
     x_limits, y_limits = (min(sweep) / 1.1, max(sweep) * 1.05), (min(times) / 1.5, max(times) * 1.5)

@@ -51,7 +51,13 @@ LIGHT = Paint(AMBER)
 GREY = Paint("#c5cbd3")
 OUTLINE = Paint("white", edge=INK)
 LOSS = Paint("white", edge=RED, hatch="////")
-SERIES = (DARK, LIGHT, OUTLINE, Paint("#d5eee4", edge="#00795a", hatch="////"), Paint(INK, "white"))
+SERIES = (  # For logs, in hues that the types do not use.
+    Paint("#39424e", "white"),
+    Paint("#7fcdb4"),
+    OUTLINE,
+    Paint("white", edge="#a23b86", hatch="////"),
+    Paint("#a23b86", "white"),
+)
 
 
 def paint_of(dtype: str, pale: bool = False) -> Paint:
