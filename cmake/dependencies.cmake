@@ -10,7 +10,14 @@ if(required)
   message(FATAL_ERROR "Not found, or too old: ${names}. Run ./ladder setup, which installs them, "
                       "or see docs/setup.md.")
 endif()
+
+# Linked by its flag: given libgomp's path, CMake warns about the second copy that conda brings.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+separate_arguments(openmp_flags UNIX_COMMAND "${OpenMP_CXX_FLAGS}")
+add_library(openmp INTERFACE)
+target_compile_options(openmp INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${openmp_flags}>")
+target_link_options(openmp INTERFACE ${openmp_flags})
+
 find_package(Threads REQUIRED)
 find_program(CONVLADDER_PYTHON python3 DOC "The Python that has matplotlib")
 

@@ -32,7 +32,7 @@ add_folder(conv STATIC convladder_headers fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_definitions(convladder_conv INTERFACE CONVLADDER_HAS_CUDA=$<BOOL:${HAS_CUDA}>)
 add_folder(device STATIC convladder_conv ${CMAKE_DL_LIBS} Threads::Threads
            $<$<BOOL:${HAS_CUDA}>:CUDA::cudart_static>)
-add_folder(verify STATIC convladder_device OpenMP::OpenMP_CXX)
+add_folder(verify STATIC convladder_device openmp)
 add_folder(bench STATIC convladder_verify)
 add_folder(grade STATIC convladder_bench)
 # Nothing refers to a subcommand, which registers itself, so an archive would drop it.
@@ -45,7 +45,7 @@ foreach(name bench grade cli)
 endforeach()
 
 add_folder(emulator SHARED convladder_headers)
-target_link_libraries(convladder_emulator PRIVATE convladder_conv OpenMP::OpenMP_CXX
+target_link_libraries(convladder_emulator PRIVATE convladder_conv openmp
                       $<TARGET_NAME_IF_EXISTS:Boost::context> ${CMAKE_DL_LIBS})
 target_include_directories(convladder_emulator BEFORE PRIVATE
                            "${PROJECT_SOURCE_DIR}/common/emulator/include")
