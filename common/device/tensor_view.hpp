@@ -32,6 +32,8 @@ struct Im2colView {
     int last;    // and where it ends, counted from the image's last.
     int stride;  // Of the walk.
 
+    [[nodiscard]] constexpr int length(int image_size) const { return image_size - first + last; }
+
     // What the hardware has bits for. A tap may then lie up to kMaxReach beyond a position.
     [[nodiscard]] constexpr bool expressible() const {
       return first >= -128 && first <= 127 && last >= -128 && last <= 127 && stride <= 8;

@@ -3,7 +3,8 @@
 
 #include <cuda_runtime.h>
 
-#include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 namespace convladder {
 
@@ -12,10 +13,15 @@ template <class T, int kCount>
 struct alignas(sizeof(T) * kCount) Vector {
   static_assert(sizeof(T) * kCount <= 16, "one instruction moves at most 16 bytes");
 
-  __device__ __forceinline__ T& operator[](int i) { return values[i]; }
-  __device__ __forceinline__ const T& operator[](int i) const { return values[i]; }
+  __device__ __forceinline__ T& operator[](int i) { return reinterpret_cast<T*>(words)[i]; }
+  __device__ __forceinline__ T operator[](int i) const {
+    return reinterpret_cast<const T*>(words)[i];
+  }
 
-  T values[kCount];
+  // Held as whole words. As an array of T, nvcc would unpack each value into a register of its own
+  // and pack them again, which doubles the time of a tensor-core kernel.
+  using Word = std::conditional_t<sizeof(T) < 4 && sizeof(T) * kCount % 4 == 0, uint32_t, T>;
+  Word words[sizeof(T) * kCount / sizeof(Word)];
 };
 
 // Views the kCount values at `first` as one Vector. The address must be a multiple of its size.
@@ -41,7 +47,7 @@ __device__ __forceinline__ Vector<T, kCount> load_or_zero(const T* tensor, unsig
 // Casts kCount finished sums back to T, ready for one vector store.
 template <class T, int kCount, class Wide>
 __device__ __forceinline__ Vector<T, kCount> narrow(const Wide* sums) {
-  Vector<T, kCount> result;
+  Vector<T, kCount> result{};
   for (int i = 0; i < kCount; ++i) result[i] = T(sums[i]);
   return result;
 }

@@ -50,14 +50,16 @@ __global__ void __launch_bounds__(kThreads)
     // Neighbouring threads fetch neighbouring channels, so a warp's loads coalesce.
     const int position = tile * kTileDepth + column;
     const bool in_depth = position < layout.depth;
-    tiles.filters[column][row] = in_depth ? Sum<T>(weights[position]) : 0;
+    const T weight = in_depth ? weights[position] : T(0);
+    T value = T(0);
 
-    // Idea: fill tiles.pixels[row][column] with what this window holds at this position of the
-    // depth: zero in the padding and past the end. Layout has tap(), inside() and input_index().
+    // Idea: fetch the value that this window holds at this position of the depth, unless that lies
+    // in the padding or past the end. Layout has tap(), inside() and input_index().
     const Tap tap = layout.tap(position);
-    const bool real = in_depth && layout.inside(window, tap);
-    tiles.pixels[row][column] = real ? Sum<T>(input[Layout::input_index(window, tap)]) : 0;
+    if (in_depth && layout.inside(window, tap)) value = input[Layout::input_index(window, tap)];
 
+    tiles.pixels[row][column] = Sum<T>(value);
+    tiles.filters[column][row] = Sum<T>(weight);
     __syncthreads();  // The tiles are whole before anyone reads them.
     for (int d = 0; d < kTileDepth; ++d) sum += tiles.pixels[row][d] * tiles.filters[d][column];
     __syncthreads();  // Everyone has read the tiles before the next ones overwrite them.

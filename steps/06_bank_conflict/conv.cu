@@ -87,9 +87,10 @@ struct Fetcher {
 
   template <Cure kCure>
   __device__ void store(Tiles<T, kCure>& tiles, const Staged<T>& staged) const {
+    const int corner = tiles.index(first, row);
     for (int i = 0; i < kFetch; ++i) {
-      tiles.pixels[tiles.index(first + i, row)] = Sum<T>(staged.pixels[i]);
-      tiles.filters[tiles.index(first + i, row)] = Sum<T>(staged.filters[i]);
+      tiles.pixels[corner + i * kTilePixels] = Sum<T>(staged.pixels[i]);
+      tiles.filters[corner + i * kTilePixels] = Sum<T>(staged.filters[i]);
     }
   }
 };
@@ -100,10 +101,13 @@ struct Fetcher {
 //   step 05    0 0 1 1 2 2 ... 15 15        (which thread owns each run of four filters)
 //   step 06    0 1 2 ... 15 0 1 2 ... 15
 __device__ int own_pixel(int i) {
-  return (i / kRun * kThreadsDown + threadIdx.x / kThreadsAcross) * kRun + i % kRun;
+  // The % changes nothing, but tells the compiler the range, so it can hoist the swizzle.
+  const int own_run = threadIdx.x / kThreadsAcross % kThreadsDown;
+  return (i / kRun * kThreadsDown + own_run) * kRun + i % kRun;
 }
 __device__ int own_filter(int j) {
-  return (j / kRun * kThreadsAcross + threadIdx.x % kThreadsAcross) * kRun + j % kRun;
+  const int own_run = threadIdx.x % kThreadsAcross;
+  return (j / kRun * kThreadsAcross + own_run) * kRun + j % kRun;
 }
 
 template <class T, Cure kCure>

@@ -78,9 +78,10 @@ struct Fetcher {
   }
 
   __device__ void store(Tiles& tiles, const Staged& staged) const {
+    const int corner = Tiles::index(first, row);
     for (int i = 0; i < kFetch; ++i) {
-      tiles.pixels[Tiles::index(first + i, row)] = staged.pixels[i];
-      tiles.filters[Tiles::index(first + i, row)] = staged.filters[i];
+      tiles.pixels[corner + i * kTilePixels] = staged.pixels[i];
+      tiles.filters[corner + i * kTilePixels] = staged.filters[i];
     }
   }
 };
@@ -91,10 +92,13 @@ struct Fetcher {
 //   step 05    0 0 1 1 2 2 ... 15 15        (which thread owns each run of four filters)
 //   step 06    0 1 2 ... 15 0 1 2 ... 15
 __device__ int own_pixel(int i) {
-  return (i / kRun * kThreadsDown + threadIdx.x / kThreadsAcross) * kRun + i % kRun;
+  // The % changes nothing, but tells the compiler the range, so it can hoist the swizzle.
+  const int own_run = threadIdx.x / kThreadsAcross % kThreadsDown;
+  return (i / kRun * kThreadsDown + own_run) * kRun + i % kRun;
 }
 __device__ int own_filter(int j) {
-  return (j / kRun * kThreadsAcross + threadIdx.x % kThreadsAcross) * kRun + j % kRun;
+  const int own_run = threadIdx.x % kThreadsAcross;
+  return (j / kRun * kThreadsAcross + own_run) * kRun + j % kRun;
 }
 
 __device__ void multiply(int32_t (&sums)[kThreadPixels][kThreadFilters], const Tiles& tiles) {

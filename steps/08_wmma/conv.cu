@@ -13,7 +13,7 @@ namespace wmma = nvcuda::wmma;
 
 constexpr int kTilePixels = 128;
 constexpr int kTileFilters = 128;
-constexpr int kTileDepth = 32;
+constexpr int kTileDepth = kCompiledArch == 75 ? 32 : 64;  // Turing has less shared memory.
 constexpr int kWarpPixels = 64;
 constexpr int kWarpFilters = 64;
 constexpr int kSide = 16;  // Of a fragment.
@@ -212,8 +212,8 @@ template <class T>
 void run(const Problem<T>& problem) {
   const Layout layout(problem.shape);
   const int blocks = ceil_div(layout.pixels, kTilePixels) * ceil_div(layout.k, kTileFilters);
-  launch(conv<T>, blocks, kThreads, sizeof(Shared<T>), problem.input, problem.filter,
-         problem.output, layout);
+  const size_t bytes = problem.card.arch == 75 ? problem.card.shared_bytes : sizeof(Shared<T>);
+  launch(conv<T>, blocks, kThreads, bytes, problem.input, problem.filter, problem.output, layout);
 }
 
 template <class T>
