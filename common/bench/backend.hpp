@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "device/device.hpp"
+#include "device/gpu.hpp"
 
 namespace convladder {
 
@@ -29,8 +30,5 @@ constexpr bool is_emulated(Backend backend) {
 
 // Opens the device in this process. `arch` is the emulator's card. Throws Error(kMissing).
 std::unique_ptr<Device> open_device(Backend backend, int arch = kDefaultArch);
-
-// Why there is no GPU to run on, in plain words; "" if there is one. It starts no CUDA context.
-std::string why_no_gpu();
 
 }  // namespace convladder

@@ -24,6 +24,9 @@ struct Entry {
   [[nodiscard]] bool runs_on_cpu() const { return source.extension() == ".cpp"; }
 };
 
+// Where `new` puts a step: steps/ in a checkout, or in the current directory once installed.
+std::filesystem::path user_steps_folder();
+
 // The numbered steps in order, then the detours, then the user's steps.
 std::vector<Entry> catalogue();
 

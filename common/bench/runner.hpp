@@ -36,11 +36,13 @@ struct Job {
   Backend backend = Backend::kGpu;
   std::filesystem::path module = {};
   std::string build_error = {};  // If set, nothing runs and the row is an `error` with this reason.
+  std::string missing = {};      // If set, the row is skipped because the machine lacks this.
 };
 
 struct RunnerOptions {
   int arch = kDefaultArch;  // The emulator's card.
   bool timed = true;        // If false, each kernel is launched exactly once.
+  bool guard_zones = true;  // They hide stray accesses from compute-sanitizer.
   bool ceilings = false;    // Also measure the GPU's ceilings, for Log::machine.
   // `seconds` is for one launch, and 0 picks it from the size of the case. The others are for a
   // worker's whole life.
@@ -59,6 +61,9 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
+
+  // Throws Error(kBadInput) if the case does not fit in the memory of the host or the device.
+  void require_room(const Case& problem, Backend backend);
 
   // One row per job, in order. A kernel's fault, crash or hang is a row. It throws Error only for
   // a case that does not fit in memory (kBadInput) or a device that is not there (kMissing).

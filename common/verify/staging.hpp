@@ -1,0 +1,48 @@
+// A case's tensors on a device: with their channels padded, and watched for stray writes.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "conv/step.hpp"
+#include "device/buffer.hpp"
+#include "verify/reference.hpp"
+
+namespace convladder {
+
+// Throws Error(kWrong) if a kernel wrote into a guard zone of `buffer`, which holds the `what`.
+void require_intact(const GuardedBuffer& buffer, const char* what);
+
+// For Arithmetic::error_bound.
+std::vector<float> to_floats(std::span<const std::byte> tensor, DType dtype);
+
+class Staging {
+ public:
+  // Uploads the operands, which must outlive this. `padded` differs from their shape in C and K.
+  Staging(Device& device, const Operands& operands, const Shape& padded, std::size_t guard_bytes);
+
+  [[nodiscard]] Problem<void> problem(void* workspace) const;
+
+  // Fills the output and its guard zones.
+  void poison(std::byte value);
+
+  // Copies the output to the host, without its padding. Throws Error(kWrong) after an overrun.
+  void fetch(std::span<std::byte> output);
+
+  // Throws Error(kWrong) if a kernel changed the input or the filter.
+  void require_operands_unchanged();
+
+ private:
+  Device& device_;
+  Operands operands_;
+  Shape padded_;
+  std::vector<std::byte> padded_input_;  // Each is empty unless it needs padding.
+  std::vector<std::byte> padded_filter_;
+  std::vector<std::byte> scratch_;
+  GuardedBuffer input_;
+  GuardedBuffer filter_;
+  GuardedBuffer output_;
+};
+
+}  // namespace convladder
