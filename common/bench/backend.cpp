@@ -14,8 +14,7 @@ std::unique_ptr<Device> open_emulator(int arch, bool inspect) {
   void* library = ::dlopen(path.c_str(), RTLD_NOW);
   void* entry = library != nullptr ? ::dlsym(library, "convladder_emulator") : nullptr;
   if (entry == nullptr) {
-    throw Error(ExitCode::kMissing,
-                "this build has no emulator; install Boost.Context and run ./ladder setup");
+    throw Error(ExitCode::kMissing, std::string("cannot load the emulator: ") + ::dlerror());
   }
   return std::unique_ptr<Device>(reinterpret_cast<EmulatorEntry*>(entry)(arch, inspect));
 }

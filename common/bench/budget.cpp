@@ -17,7 +17,7 @@ constexpr double kPlainRate = 200e6;
 constexpr double kInspectRate = 20e6;
 
 // Halves the batch, then the image, then the channels, until the work takes about a minute.
-Shape smaller_shape(Shape shape, Backend backend, int kernels) {
+Shape smaller_shape(Shape shape, Backend backend, double kernels) {
   shape = with_same_padding(shape);
   while (emulator_seconds(shape, backend) * kernels > kEmulatorPatienceSeconds / 10) {
     int* size = &shape.n;
@@ -37,7 +37,7 @@ double emulator_seconds(const Shape& shape, Backend backend) {
   return static_cast<double>(shape.multiply_adds()) / rate / omp_get_max_threads();
 }
 
-void require_emulator_time(const Shape& shape, Backend backend, int kernels) {
+void require_emulator_time(const Shape& shape, Backend backend, double kernels) {
   const double seconds = emulator_seconds(shape, backend) * kernels;
   if (seconds <= kEmulatorPatienceSeconds) return;
   throw Error(ExitCode::kBadInput,

@@ -16,7 +16,7 @@ double emulator_seconds(const Shape& shape, Backend backend);
 
 // Throws Error(kBadInput) if `kernels` launches would outlast the patience, with the estimate and
 // a smaller shape that would not.
-void require_emulator_time(const Shape& shape, Backend backend, int kernels);
+void require_emulator_time(const Shape& shape, Backend backend, double kernels);
 
 // After this long, one launch counts as hung. It leaves room for the slowest step on a slow card.
 double launch_limit_seconds(const Shape& shape, Backend backend);

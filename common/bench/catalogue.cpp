@@ -139,14 +139,14 @@ std::string_view name_of(Kind kind) {
   return kNames.at(static_cast<int>(kind));
 }
 
-fs::path user_steps_folder() { return paths::installed() ? fs::absolute("steps") : paths::steps(); }
+fs::path user_steps_directory() { return paths::installed() ? fs::absolute("steps") : paths::steps(); }
 
 std::vector<Entry> catalogue() {
   std::vector<Entry> entries = entries_in(paths::steps(), Kind::kStep);
   std::erase_if(entries, [](const Entry& entry) { return !is_numbered(entry); });
   std::ranges::copy(entries_in(paths::steps() / "detours", Kind::kDetour),
                     std::back_inserter(entries));
-  for (Entry entry : entries_in(user_steps_folder(), Kind::kUser)) {
+  for (Entry entry : entries_in(user_steps_directory(), Kind::kUser)) {
     if (is_numbered(entry)) continue;
     if (source_text(entry).find("\"conv.cuh\"") != std::string::npos) entry.kind = Kind::kSubmission;
     entries.push_back(entry);

@@ -25,7 +25,7 @@ struct Entry {
 };
 
 // Where `new` puts a step: steps/ in a checkout, or in the current directory once installed.
-std::filesystem::path user_steps_folder();
+std::filesystem::path user_steps_directory();
 
 // The numbered steps in order, then the detours, then the user's steps.
 std::vector<Entry> catalogue();

@@ -38,8 +38,7 @@ int driver_cuda_version() {
 }
 
 Card read_card() {
-  const int arch = 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
-                   gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+  const int arch = gpu_arch();
   check(cudaFree(nullptr), "starting CUDA", ExitCode::kMissing);
   int code_arch = 0;
   int hopper = 0;
@@ -116,6 +115,12 @@ std::string why_no_gpu() {
 std::string gpu_name() {
   cudaDeviceProp properties{};
   return cudaGetDeviceProperties(&properties, 0) == cudaSuccess ? properties.name : "";
+}
+
+int gpu_arch() {
+  if (!why_no_gpu().empty()) return 0;
+  return 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+         gpu_attribute(cudaDevAttrComputeCapabilityMinor);
 }
 
 // Only the management library knows the driver's own number. It comes with the driver.

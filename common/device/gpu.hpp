@@ -11,8 +11,9 @@ namespace convladder {
 // Why there is no GPU to run on, in plain words; "" if there is one. It starts no CUDA context.
 std::string why_no_gpu();
 
-// These start no context either, and give "" without a GPU.
+// These start no context either, and give "" or 0 without a GPU.
 std::string gpu_name();
+int gpu_arch();  // The card's own: 90, 86...
 std::string gpu_driver_version();
 std::string cuda_version();
 

@@ -1,0 +1,217 @@
+// Carries a RunRequest out: which kernels, on which cases, on which device.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "bench/budget.hpp"
+#include "cli/progress.hpp"
+#include "cli/run_options.hpp"
+#include "conv/files.hpp"
+#include "grade/modules.hpp"
+
+namespace convladder {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The lab's channels on a batch and an image that the emulator can afford.
+constexpr const char* kSubmissionShape = "n=1,h=16,w=16";
+
+[[noreturn]] void refuse(const std::string& cause) { throw Error(ExitCode::kBadInput, cause); }
+
+void add_once(std::vector<Selection>& chosen, const Entry& entry, const std::string& variant) {
+  const auto same = [&](const Selection& other) {
+    return other.entry.name == entry.name && other.variant == variant;
+  };
+  if (std::ranges::none_of(chosen, same)) chosen.push_back({entry, variant});
+}
+
+// A selection for each kernel, in the order named.
+std::vector<Selection> choose_steps(const RunRequest& request) {
+  std::vector<Selection> named;
+  named.reserve(request.steps.size());
+  for (const std::string& text : request.steps) named.push_back(find_step(text));
+  for (const Entry& entry : catalogue()) {
+    if (entry.kind == Kind::kStep && request.steps.empty()) named.push_back({entry, {}});
+    if (entry.kind == Kind::kDetour && request.detours) named.push_back({entry, {}});
+  }
+  std::vector<Selection> chosen;
+  for (const auto& [entry, variant] : named) {
+    add_once(chosen, entry, variant.value_or(""));
+    if (!request.variants || variant) continue;
+    for (const std::string& other : describe(entry).variants) add_once(chosen, entry, other);
+  }
+  return chosen;
+}
+
+// What the named steps are measured against: the parent of a user's step, and the yardsticks.
+void add_landmarks(std::vector<Selection>& chosen, const RunRequest& request, Backend backend) {
+  if (request.once) return;
+  std::vector<Selection> parents;
+  for (const Selection& selection : chosen) {
+    if (selection.entry.kind != Kind::kUser) continue;
+    const std::string parent = describe(selection.entry).builds_on;
+    for (const Entry& entry : catalogue()) {
+      if (entry.name == parent && entry.kind != Kind::kUser) add_once(parents, entry, "");
+    }
+  }
+  for (const auto& [entry, variant] : chosen) add_once(parents, entry, variant.value_or(""));
+  chosen = parents;
+  if (!request.yardsticks || backend != Backend::kGpu) return;
+  for (const Entry& entry : yardsticks()) add_once(chosen, entry, "");
+}
+
+Backend backend_for(const RunRequest& request) {
+  const bool emulated = request.inspect || request.arch != 0;
+  if (emulated && request.device == "gpu") {
+    refuse(request.inspect ? "inspect runs in the emulator; on a GPU, use profile"
+                           : "--arch picks the emulator's card; leave it out with --device gpu");
+  }
+  if (request.inspect) return Backend::kInspect;
+  return choose_backend(emulated ? "emulator" : request.device);
+}
+
+// The shapes that the request names; none if it leaves them to the default.
+std::vector<NamedShape> named_shapes(const RunRequest& request, std::vector<Layer>& layers) {
+  if (request.shapes.empty()) {
+    return request.shape.empty() ? std::vector<NamedShape>() : parse_shapes(request.shape);
+  }
+  if (!request.shape.empty()) refuse("give --shape or --shapes, not both");
+  std::error_code ignored;
+  if (fs::equivalent(request.shapes, request.log, ignored)) {
+    refuse("--log would overwrite the table that --shapes names");
+  }
+  const LayerTable table = read_layer_table(request.shapes);
+  for (const std::string& note : table.notes) fmt::print(stderr, "note: {}\n", note);
+  layers = table.layers;
+  std::vector<NamedShape> shapes;
+  shapes.reserve(layers.size());
+  for (const Layer& layer : layers) shapes.push_back({layer.name, layer.shape});
+  return shapes;
+}
+
+NamedShape default_shape(Backend backend, const std::vector<Selection>& chosen) {
+  if (!is_emulated(backend)) return parse_shape("lab");
+  const bool submission = std::ranges::any_of(
+      chosen, [](const Selection& one) { return one.entry.kind == Kind::kSubmission; });
+  return parse_shape(submission ? kSubmissionShape : "small");
+}
+
+std::vector<Case> cases_of(const RunRequest& request, const std::vector<NamedShape>& shapes) {
+  const Data data = request.data == name_of(Data::kWide) ? Data::kWide : Data::kLab;
+  std::vector<Case> cases;
+  for (const NamedShape& shape : shapes) {
+    for (const DType dtype : {DType::kFp16, DType::kInt8}) {
+      if (request.dtype != "both" && request.dtype != name_of(dtype)) continue;
+      cases.push_back({shape, dtype, data, request.seed});
+    }
+  }
+  return cases;
+}
+
+// Refuses the whole request before any of it runs.
+void require_feasible(Runner& runner, const std::vector<Case>& cases,
+                      const std::vector<Selection>& chosen, Backend backend) {
+  const auto on_device =
+      std::ranges::count_if(chosen, [](const Selection& one) { return !one.entry.runs_on_cpu(); });
+  const auto work = [](const Case& one) { return one.shape.shape.multiply_adds(); };
+  if (is_emulated(backend)) {
+    double all_work = 0;
+    for (const Case& problem : cases) all_work += static_cast<double>(work(problem));
+    const Case largest = std::ranges::max(cases, {}, work);
+    require_emulator_time(largest.shape.shape, backend,
+                          all_work / static_cast<double>(work(largest)) * static_cast<double>(on_device));
+  }
+  for (const Case& problem : cases) runner.require_room(problem, on_device > 0 ? backend : Backend::kCpu);
+}
+
+}  // namespace
+
+Backend choose_backend(const std::string& device) {
+  if (device == "emulator") return Backend::kEmulator;
+  const std::string why = why_no_gpu();
+  if (why.empty()) return Backend::kGpu;
+  if (device == "gpu") {
+    throw Error(ExitCode::kMissing,
+                fmt::format("no GPU: {}.\nUse --device emulator to run without one", why));
+  }
+  fmt::print(stderr, "note: no GPU ({}), so kernels run in the emulator\n", why);
+  return Backend::kEmulator;
+}
+
+Job make_job(const Selection& selection, Backend backend, const Case& problem) {
+  const Entry& entry = selection.entry;
+  Job job{entry.name, selection.variant.value_or(""), entry.kind,
+          entry.runs_on_cpu() ? Backend::kCpu : backend};
+  try {
+    if (entry.kind == Kind::kSubmission) {
+      job.module = grade::build_submission(entry.source, problem.dtype, problem.shape.shape, backend);
+    } else if (entry.kind == Kind::kUser) {
+      job.module = grade::build_step_module(entry.source.parent_path(), job.backend);
+    } else {
+      job.module = module_path(entry, job.backend);
+    }
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::kBadInput) throw;
+    (error.code() == ExitCode::kWrong ? job.build_error : job.missing) = error.what();
+    return job;
+  }
+  if (!fs::exists(job.module)) {
+    const bool gpu_only = is_emulated(backend) && fs::exists(module_path(entry, Backend::kGpu));
+    job.missing = gpu_only ? "runs only on a GPU"
+                           : fmt::format("is not in this build for the {}; see docs/setup.md",
+                                         device_name(job.backend));
+  }
+  return job;
+}
+
+RunResult execute(const RunRequest& request) {
+  RunResult result;
+  std::vector<Selection> chosen = choose_steps(request);
+  std::vector<NamedShape> shapes = named_shapes(request, result.layers);
+  require_writable(request.log.empty() ? new_log_path("run") : fs::path(request.log));
+  const Backend backend = backend_for(request);
+  add_landmarks(chosen, request, backend);
+  if (shapes.empty()) shapes = {default_shape(backend, chosen)};
+  const std::vector<Case> cases = cases_of(request, shapes);
+
+  Progress progress;
+  std::string stage;
+  Runner runner({.arch = request.arch != 0 ? request.arch : kDefaultArch,
+                 .timed = !request.once,
+                 .guard_zones = !request.once,
+                 .ceilings = !request.once,
+                 .limits = {.seconds = static_cast<double>(request.timeout)},
+                 .on_progress = [&](const std::string& doing) { progress.show(stage + doing); },
+                 .on_output =
+                     [&](const std::string& text) {
+                       progress.erase();
+                       std::fwrite(text.data(), 1, text.size(), stderr);
+                     }});
+  require_feasible(runner, cases, chosen, backend);
+
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Case& problem = cases[i];
+    stage = fmt::format("[{}/{}] {}{}{}: ", i + 1, cases.size(), problem.shape.name,
+                        problem.shape.name.empty() ? "" : " ", name_of(problem.dtype));
+    std::vector<Job> jobs;
+    for (const Selection& selection : chosen) {
+      progress.show(stage + "preparing " + selection.entry.name);
+      jobs.push_back(make_job(selection, backend, problem));
+    }
+    std::ranges::move(runner.run(jobs, problem), std::back_inserter(rows));
+  }
+  result.log = runner.log(std::move(rows));
+  return result;
+}
+
+fs::path save_log(const Log& log, const RunRequest& request, std::string_view prefix) {
+  fs::path path = request.log.empty() ? new_log_path(prefix) : fs::path(request.log);
+  write_log(path, log);
+  fmt::print("Log: {}\n", path.string());
+  return path;
+}
+
+}  // namespace convladder

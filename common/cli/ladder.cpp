@@ -1,0 +1,60 @@
+#include "cli/ladder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/table.hpp"
+#include "cli/plots.hpp"
+#include "cli/run_options.hpp"
+#include "conv/paths.hpp"
+
+namespace convladder {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The whole ladder on the first card that has been recorded; empty if none has.
+fs::path recorded_ladder() {
+  std::vector<fs::path> logs;
+  std::error_code ignored;
+  for (const fs::path card : fs::directory_iterator(paths::recorded_logs(), ignored)) {
+    if (fs::exists(card / "ladder.json")) logs.push_back(card / "ladder.json");
+  }
+  return logs.empty() ? fs::path() : std::ranges::min(logs);
+}
+
+// The verdict on the kernels stands whether or not there is a chart.
+void chart(const std::vector<std::string>& logs) {
+  std::vector<std::string> arguments{"plot", "--main", "--out=out", "--"};
+  arguments.insert(arguments.end(), logs.begin(), logs.end());
+  try {
+    run_plots(arguments);
+  } catch (const Error& error) {
+    fmt::print(stderr, "note: no chart: {}\n", error.what());
+  }
+}
+
+}  // namespace
+
+ExitCode run_and_chart() {
+  RunRequest request;
+  request.device = device_name(choose_backend(""));
+  request.inspect = request.device == "emulator";
+  const Log log = execute(request).log;
+  fmt::print("{}", results_table(log));
+
+  const fs::path recorded = request.inspect ? recorded_ladder() : fs::path();
+  if (!recorded.empty()) {
+    const Log earlier = read_log(recorded);
+    fmt::print("The emulator counts; it has no speed. These times were NOT measured here: they were\n"
+               "recorded on an {}, and the chart marks them so.\n\n{}",
+               earlier.machine.gpu, results_table(earlier));
+  }
+  std::vector<std::string> logs{save_log(log, request, "run").string()};
+  if (!recorded.empty()) logs.push_back(recorded.string());
+  chart(logs);
+  return exit_code_of(log.results);
+}
+
+}  // namespace convladder

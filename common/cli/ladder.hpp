@@ -1,0 +1,12 @@
+// What the program does when it is given no subcommand.
+#pragma once
+
+#include "conv/error.hpp"
+
+namespace convladder {
+
+// Runs every numbered step and draws the main chart. With no GPU the steps run in the emulator,
+// and the chart shows their counters beside recorded times.
+ExitCode run_and_chart();
+
+}  // namespace convladder

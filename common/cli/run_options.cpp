@@ -1,0 +1,83 @@
+// From the command line to a RunRequest and back. execute.cpp carries the request out.
+#include "cli/run_options.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <utility>
+
+namespace convladder {
+
+std::function<RunRequest()> declare_run_options(Options& options) {
+  const RunRequest defaults;
+  const auto& steps = options.list(
+      "STEP", "A name, a number, STEP:variant or FILE.cu (default: every numbered step)");
+  const auto& dtype =
+      options.choice("--dtype", "The data type", {"fp16", "int8", "both"}, defaults.dtype);
+  const auto& shape = options.text(
+      "--shape", "A name, `suite`, or keys such as n=2,h=13,w=19,c=7,k=9,r=3,s=5,stride=2,pad=0 "
+                 "(default: lab, or small in the emulator)");
+  const auto& shapes = options.text("--shapes", "A CSV file with a layer in each row");
+  const auto& data =
+      options.choice("--data", "Small integers, or the whole range", {"lab", "wide"}, defaults.data);
+  const auto& seed = options.integer("--seed", "The seed of the data", 1, 0, INT64_MAX);
+  const bool& variants = options.flag("--variants", "Also run the steps' variants");
+  const bool& detours = options.flag("--detours", "Also run the other algorithms");
+  const auto& device =
+      options.choice("--device", "Where to run (default: the GPU, if any)", {"gpu", "emulator"});
+  const auto& arch = options.choice("--arch", "The card that the emulator imitates (default: 90)",
+                                    {"70", "80", "89", "90", "120"});
+  const auto& log = options.text("--log", "The log to write (default: a new file under out/)");
+  const bool& no_yardsticks = options.flag("--no-yardsticks", "Leave out cuDNN and CUTLASS");
+  const bool& once =
+      options.flag("--once", "Launch each kernel once, untimed, for ncu or compute-sanitizer");
+  const auto& timeout = options.integer(
+      "--timeout", "Seconds after which a launch counts as hung (default: by its size)", 0, 1, 86400);
+
+  return [&] {
+    for (const auto& [name, value] : {std::pair{"--shape", shape}, {"--shapes", shapes}, {"--log", log}}) {
+      if (!options.given(name) || !value.empty()) continue;
+      throw Error(ExitCode::kBadInput, fmt::format("{} needs a value", name));
+    }
+    return RunRequest{.steps = steps,
+                      .dtype = dtype,
+                      .shape = shape,
+                      .shapes = shapes,
+                      .data = data,
+                      .seed = static_cast<uint64_t>(seed),
+                      .variants = variants,
+                      .detours = detours,
+                      .device = device,
+                      .arch = arch.empty() ? 0 : std::stoi(arch),
+                      .log = log,
+                      .yardsticks = !no_yardsticks && !once,
+                      .once = once,
+                      .timeout = static_cast<int>(timeout)};
+  };
+}
+
+std::vector<std::string> run_arguments(const RunRequest& request) {
+  std::vector<std::string> arguments;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) arguments.push_back(fmt::format("{}={}", name, value));
+  };
+  add("--dtype", request.dtype);
+  add("--shape", request.shape);
+  add("--shapes", request.shapes);
+  add("--data", request.data);
+  add("--seed", std::to_string(request.seed));
+  add("--device", request.device);
+  add("--log", request.log);
+  if (request.arch != 0) add("--arch", std::to_string(request.arch));
+  if (request.timeout != 0) add("--timeout", std::to_string(request.timeout));
+  if (request.variants) arguments.emplace_back("--variants");
+  if (request.detours) arguments.emplace_back("--detours");
+  if (!request.yardsticks) arguments.emplace_back("--no-yardsticks");
+  if (request.once) arguments.emplace_back("--once");
+  for (const std::string& step : request.steps) {
+    arguments.push_back(step.starts_with('-') && step.ends_with(".cu") ? "./" + step : step);
+  }
+  return arguments;
+}
+
+}  // namespace convladder

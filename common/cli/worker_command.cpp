@@ -1,0 +1,16 @@
+// `worker`: the hidden subcommand that the program starts for itself, to run kernels in.
+#include "bench/worker.hpp"
+#include "cli/command.hpp"
+
+namespace convladder {
+namespace {
+
+const Command kWorker("worker", "", [](Options&) -> Action {
+  return [] {
+    serve_requests();
+    return ExitCode::kOk;
+  };
+});
+
+}  // namespace
+}  // namespace convladder
