@@ -32,7 +32,7 @@ bool is_numbered(const Entry& entry) {
 std::vector<Entry> entries_in(const fs::path& folder, Kind kind) {
   std::vector<Entry> entries;
   std::error_code ignored;
-  for (const fs::path directory : fs::directory_iterator(folder, ignored)) {
+  for (const fs::path& directory : fs::directory_iterator(folder, ignored)) {
     const fs::path source = directory / (is_file(directory / "conv.cu") ? "conv.cu" : "conv.cpp");
     const std::string name = directory.filename().string();
     if (is_file(source) && !name.starts_with('.')) entries.push_back({name, kind, source});

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 fs::path recorded_ladder() {
   std::vector<fs::path> logs;
   std::error_code ignored;
-  for (const fs::path card : fs::directory_iterator(paths::recorded_logs(), ignored)) {
+  for (const fs::path& card : fs::directory_iterator(paths::recorded_logs(), ignored)) {
     if (fs::exists(card / "ladder.json")) logs.push_back(card / "ladder.json");
   }
   return logs.empty() ? fs::path() : std::ranges::min(logs);
