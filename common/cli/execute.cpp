@@ -145,11 +145,14 @@ Job make_job(const Selection& selection, Backend backend, const Case& problem) {
   Job job{entry.name, selection.variant.value_or(""), entry.kind,
           entry.runs_on_cpu() ? Backend::kCpu : backend};
   try {
+#if __has_include("grade/compiler.hpp")
     if (entry.kind == Kind::kSubmission) {
       job.module = grade::build_submission(entry.source, problem.dtype, problem.shape.shape, backend);
     } else if (entry.kind == Kind::kUser) {
       job.module = grade::build_step_module(entry.source.parent_path(), job.backend);
-    } else {
+    } else
+#endif
+    {
       job.module = module_path(entry, job.backend);
     }
   } catch (const Error& error) {
