@@ -1,6 +1,7 @@
 #include "conv/layer_columns.hpp"
 
 #include <algorithm>
+#include <initializer_list>
 #include <map>
 #include <utility>
 
@@ -21,9 +22,8 @@ std::vector<std::string> split_words(std::string_view text) {
   return words;
 }
 
-bool contains_any(const std::string& key, std::string_view words) {
-  return std::ranges::any_of(split_words(words),
-                             [&](const auto& word) { return key.find(word) != std::string::npos; });
+bool contains_any(std::string_view key, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return key.find(part) != key.npos; });
 }
 
 std::map<std::string, ColumnMeaning> known_columns() {
@@ -115,20 +115,22 @@ const ColumnMeaning& meaning_of(const std::string& title) {
       Role::kFixed, {}, "", "this unknown column seems to change the work; rename or remove it"};
 
   const std::string key = letters_and_digits(title);
-  // Dropping letters outside ASCII must not make "n" of "Nº".
-  const bool ascii = std::ranges::none_of(title.substr(0, title.find('(')), continues_character);
-  auto found = kKnown.find(key);
-  if (found == kKnown.end())
-    found = kKnown.find(letters_and_digits(title.substr(0, title.find('('))));
-  if (ascii && found != kKnown.end()) return found->second;
+  const std::string before_remark = title.substr(0, title.find('('));
+  // Dropping the letters outside ASCII must not make "n" of "Nº".
+  if (std::ranges::none_of(before_remark, continues_character)) {
+    for (const std::string& spelling : {key, letters_and_digits(before_remark)}) {
+      if (const auto found = kKnown.find(spelling); found != kKnown.end()) return found->second;
+    }
+  }
   const bool suspect = key.starts_with("pad") || key.ends_with("pad") ||
-                       contains_any(key, "stride dilat padding group transpos");
+                       contains_any(key, {"stride", "dilat", "padding", "group", "transpos"});
   return suspect ? kSuspect : kUnused;
 }
 
 bool names_other_operation(std::string_view cell) {
   return contains_any(letters_and_digits(cell),
-                      "transpos deconv depthwise separable pool linear conv3d grad backward bwd");
+                      {"transpos", "deconv", "depthwise", "separable", "pool", "linear", "conv3d",
+                       "grad", "backward", "bwd"});
 }
 
 }  // namespace convladder

@@ -16,7 +16,7 @@ namespace {
 using Role = ColumnMeaning::Role;
 
 constexpr int kLinesSearched = 1000;
-constexpr std::size_t kLongestHeader = 16'384;
+constexpr int kTallestHeader = 32;  // In lines, since a title in quotes may have several.
 
 constexpr std::array<std::pair<Slot, const char*>, 4> kRequired = {{
     {Slot::kH, "the input height (H or height)"},
@@ -37,9 +37,17 @@ struct Candidate {
   [[nodiscard]] auto rank() const { return std::tuple(required, uncommented, slots); }
 };
 
+std::string_view first_lines(std::string_view text, int count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < text.size(); --count) {
+    end = std::min(text.find('\n', end), text.size() - 1) + 1;
+  }
+  return text.substr(0, end);
+}
+
 Candidate consider(std::string_view text, char separator, int line) {
   const CsvRecord record =
-      CsvReader(text.substr(0, kLongestHeader), separator, line).next().value_or(CsvRecord());
+      CsvReader(first_lines(text, kTallestHeader), separator, line).next().value_or(CsvRecord());
   std::set<Slot> slots;
   for (const std::string& title : record.cells) {
     const ColumnMeaning& meaning = meaning_of(title);
@@ -58,7 +66,7 @@ Candidate best_candidate(std::string_view text) {
       if (candidate.rank() > best.rank()) best = candidate;
     }
     if (best.required == kRequired.size() && best.uncommented) break;
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(first_lines(text, 1).size());
   }
   return best;
 }
@@ -114,6 +122,12 @@ std::vector<std::string> LayerHeader::notes() const {
   if (!column_of.contains(Slot::kW)) note("no width column, so images are square.");
   if (!column_of.contains(Slot::kS))
     note("no column for the filter's width, so filters are square.");
+  if (column_of.contains(Slot::kStrideH) != column_of.contains(Slot::kStrideW)) {
+    note("only one axis has a stride column, so the other's stride is 1.");
+  }
+  if (column_of.contains(Slot::kDilationH) != column_of.contains(Slot::kDilationW)) {
+    note("only one axis has a dilation column, so the other's dilation is 1.");
+  }
   const auto padded =
       std::ranges::count_if(column_of, [](auto at) { return is_padding(at.first); });
   if (padded == 0) note("no padding column, so the padding is \"same\".");

@@ -34,5 +34,6 @@ iconv -t UTF-16 table/saved >table/wide
 
 for reader in npy table; do
   "${compile[@]}" "$root/tests/conv/fuzz/${reader}_fuzzer.cpp" "${objects[@]}" -lfmt -o "${reader}_fuzzer"
-  "./${reader}_fuzzer" -max_total_time="$seconds" -max_len=512 -timeout=5 -malloc_limit_mb=64 "$reader"
+  "./${reader}_fuzzer" -max_total_time="$seconds" -max_len=512 -timeout=5 \
+    -malloc_limit_mb=64 -print_funcs=0 "$reader"
 done
