@@ -7,8 +7,10 @@
 #include <string>
 #include <utility>
 
+#include "bench/budget.hpp"
 #include "bench/runner.hpp"
 #include "cli/command.hpp"
+#include "cli/progress.hpp"
 #include "cli/run_options.hpp"
 #include "conv/files.hpp"
 #include "conv/full_conv.hpp"
@@ -45,36 +47,59 @@ void require_ok(const Row& row) {
   throw Error(exit_code_of({&row, 1}), fmt::format("{} {}: {}", row.label(), verdict, row.reason));
 }
 
+Backend backend_for(const Selection& selection, const std::string& device, const ConvPlan& plan) {
+  if (selection.entry.runs_on_cpu() && device != "gpu") return Backend::kCpu;
+  const Backend backend = choose_backend(device);
+  const double seconds = emulator_seconds(plan.group, backend) * (plan.groups + 1.0);
+  if (is_emulated(backend) && seconds > kEmulatorPatienceSeconds) {
+    throw Error(ExitCode::kBadInput,
+                fmt::format("the emulator would take about {} for this.\nTry fewer or smaller "
+                            "images, or --step 00, which runs on the CPU.",
+                            format_duration(seconds)));
+  }
+  return backend;
+}
+
+// Returns the output, and the step's report in `row`.
+Array run_step(const Selection& selection, Backend backend, const UserTensors& tensors,
+               const ConvPlan& plan, Row& row) {
+  const Case test{.shape = {"", plan.group}, .dtype = tensors.dtype};
+  const Job job = make_job(selection, backend, test);
+  Progress progress;
+  Runner runner(
+      {.timed = false, .on_progress = [&](const std::string& doing) { progress.show(doing); }});
+
+  // Verify first. Test data has an exact answer, where the user's floats have only a likely range.
+  row = runner.run({&job, 1}, test).front();
+  require_ok(row);
+
+  int group = 0;
+  return full_convolution(
+      tensors, plan, [&](const Array& input, const Array& filter, Array& output) {
+        progress.show(fmt::format("convolving group {} of {}", ++group, plan.groups));
+        row = runner.convolve(job, plan.group, tensors.dtype, input.bytes, filter.bytes,
+                              output.bytes);
+        require_ok(row);
+      });
+}
+
 ExitCode convolve_files(const ConvRequest& request) {
   const Selection selection = find_step(request.step);
   require_writable(request.output);
   const UserTensors tensors = read_tensors(request);
   const ConvPlan plan = plan_convolution(tensors, request.options);
+  const Backend backend = backend_for(selection, request.device, plan);
+  Row row;
+  const Array output = to_user_layout(run_step(selection, backend, tensors, plan, row), tensors);
+  write_npy(request.output, output);
+
   for (const std::string& text : tensors.notes) note(text);
-
-  const Backend backend = selection.entry.runs_on_cpu() && request.device != "gpu"
-                              ? Backend::kCpu
-                              : choose_backend(request.device);
-  const Case test{.shape = {"", plan.group}, .dtype = tensors.dtype};
-  const Job job = make_job(selection, backend, test);
-
-  // Verify first. Test data has an exact answer, where the user's floats have only a likely range.
-  Runner runner({.timed = false});
-  Row row = runner.run({&job, 1}, test).front();
-  require_ok(row);
-
-  const auto run_step = [&](const Array& input, const Array& filter, Array& output) {
-    row = runner.convolve(job, plan.group, tensors.dtype, input.bytes, filter.bytes, output.bytes);
-    require_ok(row);
-  };
-  const Array output = to_user_layout(full_convolution(tensors, plan, run_step), tensors);
   if (!row.note.empty()) note(row.note);
   if (const std::size_t count = count_not_finite(output); count > 0) {
-    note(fmt::format("{} outputs overflowed fp16, which ends at 65504. Scale the values down.",
-                     count));
+    note(
+        fmt::format("{} of {} outputs overflowed fp16, which ends at 65504. Scale the values down.",
+                    count, output.size()));
   }
-
-  write_npy(request.output, output);
   fmt::print(stderr, "Wrote {}: {} {}, by {} on the {}.\n", request.output, name_of(tensors.dtype),
              tuple_text(output.dims), row.label(), row.device);
   return ExitCode::kOk;
