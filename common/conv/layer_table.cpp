@@ -29,6 +29,14 @@ std::string_view zeros_after(char mark, std::string_view cell) {
   return tail.find_first_not_of('0') == std::string_view::npos ? tail : std::string_view();
 }
 
+// "1,280" is a spreadsheet's 1280. With more digits in front, as in "224,224", it is likelier a
+// pair.
+bool marks_thousands(std::string_view cell, std::string_view marks) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  return cell.size() == 5 && cell[0] != '0' && marks.find(cell[1]) != std::string_view::npos &&
+         std::ranges::count_if(cell, is_digit) == 4;
+}
+
 // Turns one record into a layer.
 class RowReader {
  public:
@@ -92,7 +100,7 @@ class RowReader {
     }
 
     const std::vector<int> numbers =
-        padding && word == "valid" ? std::vector{0} : parse_cell(column, cell, padding);
+        padding && word == "valid" ? std::vector{0} : parse_cell(column, cell, slots);
     if (numbers.empty() || slots.size() % numbers.size() != 0) {
       fail(column, fmt::format("{} is not a whole number{}{}.", excerpt(cell),
                                slots.size() > 1 ? " or a pair such as (3, 3)" : " such as 1280",
@@ -106,19 +114,23 @@ class RowReader {
   }
 
   // Where commas do not part the cells, they may be decimal commas, and points may mark thousands.
-  [[nodiscard]] std::vector<int> parse_cell(std::size_t column, const std::string& cell,
-                                            bool padding) const {
-    if (header_.separator == ',') return parse_whole_numbers(cell);
-    const std::string_view after_comma = zeros_after(',', cell);
-    const bool thousands = after_comma == "000" || zeros_after('.', cell) == "000";
-    const bool pair = padding && after_comma == "0";
-    const std::string whole = cell.substr(0, cell.find_first_of(",."));
-    if (whole != "0" && (thousands || pair)) {
-      const std::string other = pair ? fmt::format("({}, 0)", whole) : whole + "000";
-      fail(column,
-           fmt::format("{} may mean {} or {}. Write one of those.", excerpt(cell), whole, other));
+  [[nodiscard]] std::vector<int> parse_cell(std::size_t column, std::string cell,
+                                            const std::vector<Slot>& slots) const {
+    const bool european = header_.separator != ',';
+    if (european) {
+      const std::string whole = cell.substr(0, cell.find_first_of(",."));
+      const std::string_view after_comma = zeros_after(',', cell);
+      const bool thousands = after_comma == "000" || zeros_after('.', cell) == "000";
+      const bool pair = is_padding(slots.front()) && after_comma == "0";
+      if (whole != "0" && (thousands || pair)) {
+        const std::string other = pair ? fmt::format("({}, 0)", whole) : whole + "000";
+        fail(column,
+             fmt::format("{} may mean {} or {}. Write one of those.", excerpt(cell), whole, other));
+      }
+      if (!after_comma.empty()) return parse_whole_numbers(whole);
     }
-    return parse_whole_numbers(after_comma.empty() ? cell : whole);
+    if (slots.size() == 1 && marks_thousands(cell, european ? ",. " : ", ")) cell.erase(1, 1);
+    return parse_whole_numbers(cell);
   }
 
   [[nodiscard]] Shape build_shape() const {

@@ -142,6 +142,12 @@ TEST_CASE("a table's padding may differ on each side") {
   CHECK(sides("h,c,k,r,pad_right\n8,1,1,4,3") == std::vector{0, 0, 0, 3});
 }
 
+TEST_CASE("a size may have a spreadsheet's mark for thousands") {
+  const std::string text = GENERATE("h,c,k,r\n8,\"1,280\",1,3", "h;c;k;r\n8;1.280;1;3",
+                                    "h\tc\tk\tr\n8\t1\u00A0280\t1\t3");
+  CHECK(parse(text).layers.at(0).shape.c == 1280);
+}
+
 TEST_CASE("what a table leaves out or does not use is said") {
   const LayerTable table =
       parse("h,w,c,k,kernel,bias,repeats\n8,8,1,1,3,True,6\n#8,8,1,1,5,True,1\n");
@@ -182,7 +188,8 @@ TEST_CASE("a bad or ambiguous table is refused with the place and the cause") {
       {with_header("a,1,8,8,1,1,3,3,1,"), "column 10 (\"pad\"): the cell is empty"},
       {with_header("a,1,8,8,1,1,3,3,1"), "the row ends before this column"},
       {with_header("a,1,8,8,1,280,1,3,3,1,1"), "column 11: the header has only 10 columns"},
-      {with_header("a,1,8,8,\"1,280\",1,3,3,1,1"), "\"1,280\" is not a whole number such as 1280"},
+      {with_header("a,1,8,8,\"224,224\",1,3,3,1,1"),
+       "\"224,224\" is not a whole number such as 1280"},
       {with_header("a,1,8,8,1,1,3,3,0,1"), "column 9 (\"stride\"): \"0\" is too small"},
       {with_header("a,1,8,8,1,1,3,3,1,-1"), "\"-1\" is too small"},
       {with_header("a,1,8,8,1,1,3,3,(1, 1, 1),1"), "is not a whole number or a pair"},
@@ -194,6 +201,7 @@ TEST_CASE("a bad or ambiguous table is refused with the place and the cause") {
       {with_header("a,\"1\"2,8,8,1,1,3,3,1,1\n"), "text follows the closing quote"},
       {with_header(std::string(20'000, ',')), "at most 16384 columns"},
       {"h,c,k,r\n8,1,1,3\n#REF!,1,1,3", "line 3, column 1"},
+      {"h,c,k,r\n8,1.280,1,3", "not a whole number"},
       {"h;c;k;r\n8;1.000;1;3", "may mean 1 or 1000"},
       {"h;c;k;r;pad\n8;1;1;3;1,0", "may mean 1 or (1, 0)"},
       {"h,c,k,r,pad,out_h\n8,1,1,3,0,8", "output size of 6, not 8"},
