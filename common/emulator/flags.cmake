@@ -2,7 +2,8 @@
 
 set(EMULATOR_RUNTIME_FLAGS -fno-strict-aliasing)
 
-set(kernel_flags -g1 -fno-strict-aliasing -fwrapv -fno-optimize-sibling-calls
+# Given DWARF 5, addr2line 2.40 names the wrong file for some lines.
+set(kernel_flags -gdwarf-4 -g1 -fno-strict-aliasing -fwrapv -fno-optimize-sibling-calls
     -Wno-unknown-pragmas -Wno-attributes -Wno-psabi)
 set(EMULATOR_FLAGS ${kernel_flags} -O2)
 
