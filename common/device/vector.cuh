@@ -47,9 +47,9 @@ __device__ __forceinline__ Vector<T, kCount> load_or_zero(const T* tensor, unsig
 // Casts kCount finished sums back to T, ready for one vector store.
 template <class T, int kCount, class Wide>
 __device__ __forceinline__ Vector<T, kCount> narrow(const Wide* sums) {
-  Vector<T, kCount> result{};
-  for (int i = 0; i < kCount; ++i) result[i] = T(sums[i]);
-  return result;
+  alignas(Vector<T, kCount>) T values[kCount];
+  for (int i = 0; i < kCount; ++i) values[i] = T(sums[i]);
+  return vector_at<kCount>(values);
 }
 
 }  // namespace convladder

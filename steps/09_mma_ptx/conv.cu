@@ -95,12 +95,14 @@ struct Fetcher {
     const bool in_depth = position < layout.depth;
 
     // Idea: start a cp_async for this thread's chunk of each row in this part, of both tiles.
-    for (int i = part; i < kPixelRows; i += kParts) {
+    for (int i = 0; i < kPixelRows; ++i) {
+      if (i % kParts != part) continue;
       ptx::cp_async(tiles.pixels.at(row + i * kRowStep, chunk),
                     input + Layout::input_index(windows[i], tap),
                     in_depth && layout.inside(windows[i], tap));
     }
-    for (int i = part; i < kFilterRows; i += kParts) {
+    for (int i = 0; i < kFilterRows; ++i) {
+      if (i % kParts != part) continue;
       ptx::cp_async(tiles.filters.at(row + i * kRowStep, chunk), filter + (weights[i] + position),
                     in_depth);
     }
@@ -194,17 +196,20 @@ __global__ void __launch_bounds__(kThreads, 2)
   // Registers are double-buffered too: each turn loads the fragments for the next one.
   Fragments fragments[2];
   fragments[0].load(shared.tiles[0], 0);
+  int reading = 0;
+  int filling = kStages - 1;
   for (int tile = 0; tile < tile_count; ++tile) {
-    const int ahead = tile + kStages - 1;
 #pragma unroll
     for (int turn = 0; turn < kParts; ++turn) {
-      fragments[(turn + 1) % 2].load(shared.tiles[tile % kStages], 2 * (turn + 1));
-      fetcher.fetch(shared.tiles[ahead % kStages], layout, ahead, turn);
+      fragments[(turn + 1) % 2].load(shared.tiles[reading], 2 * (turn + 1));
+      fetcher.fetch(shared.tiles[filling], layout, tile + kStages - 1, turn);
       multiply<T>(sums, fragments[turn % 2]);
     }
     ptx::cp_async_wait<kStages - 2>();
     __syncthreads();  // The next tile has arrived, and everyone has read the last of this one.
-    fragments[0].load(shared.tiles[(tile + 1) % kStages], 0);
+    filling = reading;
+    reading = reading + 1 < kStages ? reading + 1 : 0;
+    fragments[0].load(shared.tiles[reading], 0);
     multiply<T>(sums, fragments[1]);
   }
 

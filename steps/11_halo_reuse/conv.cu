@@ -19,12 +19,9 @@ namespace convladder {
 
 constexpr int kStrip = 64;     // The pixels of one wgmma, and the unit in which work is shared out.
 constexpr int kConsumers = 2;  // They take turns: one keeps its books while the other multiplies.
-constexpr int kOwnStrips = 2;
-constexpr int kTileStrips = kConsumers * kOwnStrips;
 constexpr int kGroupWarps = 4;
 constexpr int kThreads = (kConsumers + 1) * kGroupWarps * kWarpSize;
 constexpr int kMaxStages = 8;
-constexpr int kMinFilterStages = 4;
 
 // A tile takes the channels a slab at a time: one row of shared memory for each pixel or filter.
 template <class Element, int kFilters, int kBytes>
@@ -33,6 +30,8 @@ struct Tiling {
   static constexpr int kTileFilters = kFilters;
   static constexpr int kRowBytes = kBytes;
   static constexpr int kSlab = kRowBytes / sizeof(T);
+  static constexpr int kOwnStrips = 256 / kTileFilters;  // That is 128 sums for each thread.
+  static constexpr int kTileStrips = kConsumers * kOwnStrips;
   static constexpr int kFilterBytes = kTileFilters * kRowBytes;
   static constexpr int kRun = 16 / sizeof(T);            // Outputs in one store.
   static constexpr int kRuns = kTileFilters / 4 / kRun;  // Four lanes share a pixel's outputs.
@@ -47,13 +46,12 @@ struct Plan {
   Divisor width;  // Tiles run through positions in reading order, width × height to an image.
   Divisor height;
   int strips;
-  int patch_taps;   // The filter rows that one patch serves.
-  int halo;         // Its pixels beyond the tile's own.
-  int tap_row;      // Positions from one filter row to the next.
-  int copy_pixels;  // In one TMA copy.
-  int pixel_bytes;  // In one stage.
-  int pixel_stages;
-  int filter_stages;
+  int rounds;  // For each tile: one for each slab of each filter tap.
+  int stages;
+  int pixel_bytes;  // Of one buffer, which holds a patch.
+  int buffers;
+  int patch_taps;  // The filter rows that one patch serves.
+  int tap_row;     // Positions from one filter row to the next.
 };
 
 // A block's work: one tile of filters, and an even share of the strips.
@@ -70,86 +68,90 @@ struct Share {
   __device__ static int start(const Plan& plan, unsigned share) {
     return share * (plan.strips / gridDim.y) + min(share, plan.strips % gridDim.y);
   }
-  __device__ int strips_from(int strip) const { return min(end_strip - strip, kTileStrips); }
 };
 
-struct Barriers {
+// The start of shared memory. The buffers follow it: filters, then pixels.
+struct alignas(1024) Ring {
   ptx::Mbarrier full[kMaxStages];   // A stage's bytes have all landed.
   ptx::Mbarrier empty[kMaxStages];  // Every consumer warp is done with it.
+  int pixels[kMaxStages];           // Where its tap starts, in one of the patches.
+
+  __device__ std::byte* buffer(int offset) {
+    return reinterpret_cast<std::byte*>(this + 1) + offset;
+  }
 };
 
-// One warp's place in a ring of buffers. The parity tells this lap's signals from the last one's.
-struct Ring {
-  Barriers* barriers;
-  std::byte* buffers;
-  int stage_bytes;
-  int stages;
+// A warp's place in the ring. The parity tells this lap's signals from the last one's.
+struct Turn {
   int stage = 0;
   int parity = 0;
 
-  __device__ std::byte* buffer() const { return buffers + stage * stage_bytes; }
-  __device__ ptx::Mbarrier* full() const { return &barriers->full[stage]; }
-
-  __device__ void wait_to_fill(int bytes) const {
-    ptx::mbarrier_wait(&barriers->empty[stage], parity ^ 1);
-    __syncwarp();  // Every lane has seen the stage empty before it can be filled and freed again.
-    if (lane() == 0) ptx::mbarrier_arrive_expect(full(), bytes);
-  }
-  __device__ void wait_to_read() const { ptx::mbarrier_wait(full(), parity); }
-  __device__ void release() {
-    __syncwarp();  // Lane 0 speaks for the warp.
-    if (lane() == 0) ptx::mbarrier_arrive(&barriers->empty[stage]);
-    advance();
-  }
-  __device__ void advance() {
+  __device__ void advance(int stages) {
     if (++stage < stages) return;
     stage = 0;
     parity ^= 1;
   }
 };
 
+// Asks for the strip of pixels that starts at `position`.
+__device__ void fetch_strip(std::byte* buffer, ptx::Mbarrier* full, const Plan& plan, int position,
+                            int c) {
+  const int line = position / plan.width;
+  ptx::tma_load_im2col(buffer, &plan.pixel_map, full, line / plan.height,
+                       plan.layout.input_row(line % plan.height, 0),
+                       plan.layout.input_column(position % plan.width, 0), c, 0, 0);
+}
+
 template <class Tile>
-__device__ void produce(const Plan& plan, const Share& share, Ring pixels, Ring filters) {
+__device__ void produce(Ring& ring, const Plan& plan, const Share& share) {
+  constexpr int kStripBytes = kStrip * Tile::kRowBytes;
   const Layout& layout = plan.layout;
-  const int copy_bytes = plan.copy_pixels * Tile::kRowBytes;
-
-  // Each of the first few lanes asks for one piece of the pixels.
-  const auto fetch_pixels = [&](int first, int copies, int c) {
-    const int position = first + lane() * plan.copy_pixels;
-    const int line = position / plan.width;
-    pixels.wait_to_fill(copies * copy_bytes);
-    if (lane() < copies) {
-      ptx::tma_load_im2col(pixels.buffer() + lane() * copy_bytes, &plan.pixel_map, pixels.full(),
-                           line / plan.height, layout.input_row(line % plan.height, 0),
-                           layout.input_column(position % plan.width, 0), c, 0, 0);
-    }
-    pixels.advance();
-  };
-  const auto fetch_filters = [&](int c, int r, int s) {
-    filters.wait_to_fill(Tile::kFilterBytes);
-    if (lane() == 0) {
-      ptx::tma_load(filters.buffer(), &plan.filter_map, filters.full(),
-                    layout.filter_index(0, r, s, c), 0, 0, 0,
-                    share.first_filter / (4 * Tile::kRun));
-    }
-    filters.advance();
-  };
-
-  for (int strip = share.first_strip; strip < share.end_strip; strip += kTileStrips) {
-    const int copies = ceil_div(share.strips_from(strip) * kStrip + plan.halo, plan.copy_pixels);
+  Turn turn;
+  Turn patch;
+  for (int strip = share.first_strip; strip < share.end_strip; strip += Tile::kTileStrips) {
+    const int strips = min(share.end_strip - strip, Tile::kTileStrips);
     for (int c = 0; c < layout.c; c += Tile::kSlab) {
+      int fetched = 0;  // Strips of the patch that earlier taps have asked for.
+      int patch_r = 0;  // Which of the patch's filter rows this is.
       for (int r = 0; r < layout.r; ++r) {
-        if (r % plan.patch_taps == 0) fetch_pixels(strip * kStrip + r * plan.tap_row, copies, c);
+        const int pixels = plan.stages * Tile::kFilterBytes + patch.stage * plan.pixel_bytes;
+        const int first_position = strip * kStrip + (r - patch_r) * plan.tap_row;
 #pragma unroll 1
-        for (int s = 0; s < layout.s; ++s) fetch_filters(c, r, s);
+        for (int s = 0; s < layout.s; ++s) {
+          // A tap brings only the strips that the patch still lacks. Most taps bring none.
+          const int shift = patch_r * plan.tap_row + s * layout.dilation_w;
+          const int needed = strips + ceil_div(shift, kStrip);
+          ptx::Mbarrier* full = &ring.full[turn.stage];
+          ptx::mbarrier_wait(&ring.empty[turn.stage], turn.parity ^ 1);
+          __syncwarp();  // Every lane has seen the stage empty before it is filled and freed again.
+          if (lane() == 0) {
+            ring.pixels[turn.stage] = pixels + shift * Tile::kRowBytes;
+            ptx::mbarrier_arrive_expect(full,
+                                        Tile::kFilterBytes + (needed - fetched) * kStripBytes);
+            ptx::tma_load(ring.buffer(turn.stage * Tile::kFilterBytes), &plan.filter_map, full,
+                          layout.filter_index(0, r, s, c), 0, 0, 0,
+                          share.first_filter / (4 * Tile::kRun));
+          }
+          const int mine = fetched + lane();  // A lane for each strip.
+          if (mine < needed) {
+            fetch_strip(ring.buffer(pixels + mine * kStripBytes), full, plan,
+                        first_position + mine * kStrip, c);
+          }
+          fetched = needed;
+          turn.advance(plan.stages);
+        }
+        if (++patch_r == plan.patch_taps || r == layout.r - 1) {
+          patch.advance(plan.buffers);
+          fetched = patch_r = 0;
+        }
       }
     }
   }
 }
 
-// Starts one slab of one tap for this consumer's strips, which are every other one of the tile.
-// A block's last tile may leave it fewer than kCount.
-template <class Tile, int kCount = kOwnStrips>
+// Starts one round for this consumer's strips, which are every other one of the tile. A block's
+// last tile may leave it fewer than kCount.
+template <class Tile, int kCount = Tile::kOwnStrips>
 __device__ void multiply(typename Tile::Sums& sums, int count, const std::byte* pixels,
                          const std::byte* filters, bool add) {
   if (count < kCount) {
@@ -170,11 +172,11 @@ __device__ void multiply(typename Tile::Sums& sums, int count, const std::byte* 
 }
 
 // If all blocks stopped to write their tiles, the tensor cores would idle while memory choked. So a
-// finished tile waits in registers, and leaves a row per tap while the next one is multiplied.
+// finished tile waits in registers, and leaves a row per round while the next one is multiplied.
 template <class Tile>
 struct Outbox {
   using T = typename Tile::T;
-  static constexpr int kRows = 2 * kOwnStrips;  // A lane holds two pixels of each strip.
+  static constexpr int kRows = 2 * Tile::kOwnStrips;  // A lane holds two pixels of each strip.
 
   Vector<T, Tile::kRun> runs[kRows][Tile::kRuns];
   int first_position = 0;
@@ -222,35 +224,35 @@ struct Outbox {
 };
 
 template <class Tile>
-__device__ void consume(const Plan& plan, const Share& share, Ring pixels, Ring filters,
-                        int consumer, typename Tile::T* output) {
-  const Layout& layout = plan.layout;
+__device__ void consume(Ring& ring, const Plan& plan, const Share& share, int consumer,
+                        typename Tile::T* output) {
+  const auto release = [&](int stage) {
+    __syncwarp();  // Lane 0 speaks for the warp.
+    if (lane() == 0) ptx::mbarrier_arrive(&ring.empty[stage]);
+  };
   typename Tile::Sums sums;
   Outbox<Tile> outbox;
+  Turn turn;
 
-  for (int strip = share.first_strip; strip < share.end_strip; strip += kTileStrips) {
-    const int count = (share.strips_from(strip) - consumer + kConsumers - 1) / kConsumers;
-    bool add = false;  // The first product replaces the last tile's sums.
-    for (int c = 0; c < layout.c; c += Tile::kSlab) {
-      for (int first_r = 0; first_r < layout.r; first_r += plan.patch_taps) {
-        pixels.wait_to_read();
-        for (int r = 0; r < min(plan.patch_taps, layout.r - first_r); ++r) {
+  for (int strip = share.first_strip; strip < share.end_strip; strip += Tile::kTileStrips) {
+    const int strips = min(share.end_strip - strip, Tile::kTileStrips);
+    const int count = (strips - consumer + kConsumers - 1) / kConsumers;
+    int last_stage = 0;
 #pragma unroll 1
-          for (int s = 0; s < layout.s; ++s) {
-            filters.wait_to_read();
-            const int first_row = consumer * kStrip + r * plan.tap_row + s * layout.dilation_w;
-            multiply<Tile>(sums, count, pixels.buffer() + first_row * Tile::kRowBytes,
-                           filters.buffer(), add);
-            add = true;
-            if (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
-            ptx::wgmma_wait<0>();
-            filters.release();
-          }
-        }
-        pixels.release();
-      }
+    for (int round = 0; round < plan.rounds; ++round) {
+      ptx::mbarrier_wait(&ring.full[turn.stage], turn.parity);
+      const int pixels = ring.pixels[turn.stage];
+      multiply<Tile>(sums, count, ring.buffer(pixels + consumer * kStrip * Tile::kRowBytes),
+                     ring.buffer(turn.stage * Tile::kFilterBytes), round > 0);
+      ptx::wgmma_wait<1>();  // This round runs on, and the last one is done with its stage.
+      if (round > 0) release(last_stage);
+      if (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
+      last_stage = turn.stage;
+      turn.advance(plan.stages);
     }
     while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
+    ptx::wgmma_wait<0>();
+    release(last_stage);
     outbox.take(sums, strip + consumer, count);
   }
   while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
@@ -259,19 +261,11 @@ __device__ void consume(const Plan& plan, const Share& share, Ring pixels, Ring 
 template <class Tile>
 __global__ void __launch_bounds__(kThreads, 1)
     conv(const __grid_constant__ Plan plan, typename Tile::T* __restrict__ output) {
-  std::byte* pixel_buffers = dynamic_shared<std::byte>();
-  std::byte* filter_buffers = pixel_buffers + plan.pixel_stages * plan.pixel_bytes;
-  auto* barriers =
-      reinterpret_cast<Barriers*>(filter_buffers + plan.filter_stages * Tile::kFilterBytes);
-  const Ring pixels{&barriers[0], pixel_buffers, plan.pixel_bytes, plan.pixel_stages};
-  const Ring filters{&barriers[1], filter_buffers, Tile::kFilterBytes, plan.filter_stages};
+  Ring& ring = *dynamic_shared<Ring>();
   const Share share(plan, Tile::kTileFilters);
-
   if (threadIdx.x == 0) {
-    for (int i = 0; i < 2 * kMaxStages; ++i) {
-      ptx::mbarrier_init(&barriers[i / kMaxStages].full[i % kMaxStages], 1);
-      ptx::mbarrier_init(&barriers[i / kMaxStages].empty[i % kMaxStages], kConsumers * kGroupWarps);
-    }
+    for (auto& full : ring.full) ptx::mbarrier_init(&full, 1);
+    for (auto& empty : ring.empty) ptx::mbarrier_init(&empty, kConsumers * kGroupWarps);
     ptx::fence_async();
   }
   __syncthreads();  // The barriers exist before anyone uses them.
@@ -280,10 +274,10 @@ __global__ void __launch_bounds__(kThreads, 1)
   const int group = __shfl_sync(~0U, warp() / kGroupWarps, 0);
   if (group == kConsumers) {
     ptx::shrink_registers<40>();
-    if (warp() % kGroupWarps == 0) produce<Tile>(plan, share, pixels, filters);
+    if (warp() % kGroupWarps == 0) produce<Tile>(ring, plan, share);
   } else {
     ptx::grow_registers<232>();
-    consume<Tile>(plan, share, pixels, filters, group, output);
+    consume<Tile>(ring, plan, share, group, output);
   }
 }
 
@@ -302,28 +296,29 @@ Im2colView::Frame across(const Shape& shape) {
 
 struct Patch {
   int taps;
-  int halo;
-  int copy_pixels;
-  int pixels;  // With the last copy rounded up.
+  int bytes;
+  int buffers;
+  int stages;
 };
 
-// Of the patches that fit, the one that loads least for the whole filter. Each filter row that it
-// serves adds a row of the image, so on a wide image that is a patch for a single filter row.
-Patch choose_patch(const Shape& shape, int tap_row, int most_pixels) {
-  const auto serving = [&](int taps) {
+// The patch that serves the most filter rows and still leaves room for a ring of four stages. Each
+// further row adds a row of the image to it, which pays only while that is shorter than a tile.
+template <class Tile>
+Patch choose_patch(const Shape& shape, int tap_row, int room) {
+  for (int patches = tap_row < Tile::kTileStrips * kStrip ? 1 : shape.r;; ++patches) {
+    const int taps = ceil_div(shape.r, patches);
     const int halo = (taps - 1) * tap_row + shape.span_w() - 1;
-    const int copies = ceil_div(kTileStrips * kStrip + halo, 2 * kStrip);
-    const int copy_pixels = round_up(ceil_div(kTileStrips * kStrip + halo, copies), 8);
-    return Patch{taps, halo, copy_pixels, copies * copy_pixels};
-  };
-  const auto cost = [&](const Patch& patch) {
-    return ceil_div(shape.r, patch.taps) * patch.pixels;
-  };
-  Patch best = serving(1);
-  for (int taps = 2; taps <= shape.r && serving(taps).pixels <= most_pixels; ++taps) {
-    if (cost(serving(taps)) < cost(best)) best = serving(taps);
+    const int bytes = (Tile::kTileStrips + ceil_div(halo, kStrip)) * kStrip * Tile::kRowBytes;
+    const int fewest_rounds = ((shape.r - 1) % taps + 1) * shape.s;
+    for (int stages = kMaxStages; stages >= (taps > 1 ? 4 : 2); --stages) {
+      // Patches need no barriers of their own: with this many buffers, the ring has gone round
+      // between a patch's last tap and the first copy that overwrites it.
+      const int buffers = ceil_div(stages - 1, fewest_rounds) + 1;
+      if (buffers * bytes + stages * Tile::kFilterBytes > room) continue;
+      return {taps, bytes, buffers, stages};
+    }
+    if (taps == 1) throw Error(ExitCode::kBadInput, "two patches do not fit in shared memory");
   }
-  return best;
 }
 
 // wgmma gives a lane two neighbouring columns out of every eight. This view deals the filters into
@@ -348,34 +343,27 @@ TiledView filter_view(const typename Tile::T* filter, const Layout& layout) {
 template <class Tile>
 void run_tiled(const Problem<typename Tile::T>& problem) {
   const Layout layout(problem.shape);
-  const int room = problem.card.shared_bytes - 2 * sizeof(Barriers);
+  const int room = problem.card.shared_bytes - sizeof(Ring);
   const int width = across(layout).length(layout.w);
   const int height = down(layout).length(layout.h);
   const int tap_row = layout.r > 1 ? width * layout.dilation_h : 0;
-  const int pixel_stages = 2;
-  const int patch_room = (room - kMinFilterStages * Tile::kFilterBytes) / pixel_stages;
-  const Patch patch = choose_patch(layout, tap_row, patch_room / Tile::kRowBytes);
-  const int copy_pixels = patch.copy_pixels;
-  const int pixel_bytes = round_up(patch.pixels * Tile::kRowBytes, 1024);
-  const int filter_stages =
-      std::min((room - pixel_stages * pixel_bytes) / Tile::kFilterBytes, kMaxStages);
+  const Patch patch = choose_patch<Tile>(layout, tap_row, room);
 
   const Im2colView pixel_view{problem.input, sizeof(*problem.input), layout,
                               down(layout),  across(layout),         Tile::kSlab,
-                              copy_pixels};
+                              kStrip};
   const Plan plan{.pixel_map = tensor_map(pixel_view),
                   .filter_map = tensor_map(filter_view<Tile>(problem.filter, layout)),
                   .layout = layout,
                   .width = Divisor(width),
                   .height = Divisor(height),
                   .strips = ceil_div(layout.n * height * width, kStrip),
+                  .rounds = ceil_div(layout.c, Tile::kSlab) * layout.r * layout.s,
+                  .stages = patch.stages,
+                  .pixel_bytes = patch.bytes,
+                  .buffers = patch.buffers,
                   .patch_taps = patch.taps,
-                  .halo = patch.halo,
-                  .tap_row = tap_row,
-                  .copy_pixels = copy_pixels,
-                  .pixel_bytes = pixel_bytes,
-                  .pixel_stages = pixel_stages,
-                  .filter_stages = filter_stages};
+                  .tap_row = tap_row};
 
   const int filter_tiles = ceil_div(layout.k, Tile::kTileFilters);
   const int shares = std::clamp(problem.card.sm_count / filter_tiles, 1, plan.strips);
