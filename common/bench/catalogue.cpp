@@ -139,7 +139,11 @@ std::string_view name_of(Kind kind) {
   return kNames.at(static_cast<int>(kind));
 }
 
-fs::path user_steps_directory() { return paths::installed() ? fs::absolute("steps") : paths::steps(); }
+fs::path user_steps_directory() {
+  const char* chosen = std::getenv("CONVLADDER_USER_STEPS");
+  if (chosen != nullptr && *chosen != '\0') return fs::absolute(chosen);
+  return paths::installed() ? fs::absolute("steps") : paths::steps();
+}
 
 std::vector<Entry> catalogue() {
   std::vector<Entry> entries = entries_in(paths::steps(), Kind::kStep);

@@ -140,19 +140,17 @@ Backend choose_backend(const std::string& device) {
   return Backend::kEmulator;
 }
 
-Job make_job(const Selection& selection, Backend backend, const Case& problem) {
+Job make_job(const Selection& selection, Backend backend, const Case& problem, int arch) {
   const Entry& entry = selection.entry;
   Job job{entry.name, selection.variant.value_or(""), entry.kind,
           entry.runs_on_cpu() ? Backend::kCpu : backend};
   try {
-#if __has_include("grade/compiler.hpp")
     if (entry.kind == Kind::kSubmission) {
-      job.module = grade::build_submission(entry.source, problem.dtype, problem.shape.shape, backend);
+      job.module = grade::build_submission(entry.source, problem.dtype, problem.shape.shape,
+                                           backend, arch);
     } else if (entry.kind == Kind::kUser) {
       job.module = grade::build_step_module(entry.source.parent_path(), job.backend);
-    } else
-#endif
-    {
+    } else {
       job.module = module_path(entry, job.backend);
     }
   } catch (const Error& error) {
@@ -181,7 +179,8 @@ RunResult execute(const RunRequest& request) {
 
   Progress progress;
   std::string stage;
-  Runner runner({.arch = request.arch != 0 ? request.arch : kDefaultArch,
+  const int arch = request.arch != 0 ? request.arch : kDefaultArch;
+  Runner runner({.arch = arch,
                  .timed = !request.once,
                  .guard_zones = !request.once,
                  .ceilings = !request.once,
@@ -202,7 +201,7 @@ RunResult execute(const RunRequest& request) {
     std::vector<Job> jobs;
     for (const Selection& selection : chosen) {
       progress.show(stage + "preparing " + selection.entry.name);
-      jobs.push_back(make_job(selection, backend, problem));
+      jobs.push_back(make_job(selection, backend, problem, arch));
     }
     std::ranges::move(runner.run(jobs, problem), std::back_inserter(rows));
   }

@@ -3,6 +3,7 @@
 
 #include "bench/layer_summary.hpp"
 #include "bench/table.hpp"
+#include "cli/exercises.hpp"
 #include "cli/run_options.hpp"
 
 namespace convladder {
@@ -13,7 +14,7 @@ ExitCode run(const RunRequest& request) {
   fmt::print("{}", results_table(log));
   if (!layers.empty()) fmt::print("{}\n", layer_summary(layers, log.results));
   save_log(log, request, "run");
-  return exit_code_of(log.results);
+  return report_exercises(request, log, exit_code_of(log.results));
 }
 
 const Command kRun("run", "Verify steps, then time them", [](Options& options) -> Action {

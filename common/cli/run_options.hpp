@@ -43,7 +43,8 @@ std::vector<std::string> run_arguments(const RunRequest& request);
 Backend choose_backend(const std::string& device);
 
 // The job for a STEP argument. A user's step or a FILE.cu is built here.
-Job make_job(const Selection& selection, Backend backend, const Case& problem);
+Job make_job(const Selection& selection, Backend backend, const Case& problem,
+             int arch = kDefaultArch);
 
 struct RunResult {
   Log log;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "bench/backend.hpp"
 #include "conv/dtype.hpp"
 #include "conv/shape.hpp"
 
 namespace convladder::grade {
+
+// How a message starts when the fault lies neither with the kernel nor with this machine's set-up.
+constexpr std::string_view kEmulatorLacks = "the emulator lacks";
 
 // Both return the module's path. They throw Error:
 //   kWrong     it does not compile; the message is the first error, then the compiler's output;
@@ -17,8 +21,9 @@ namespace convladder::grade {
 // The directory holds conv.cu, conv.cpp or warmup.cu.
 std::filesystem::path build_step_module(const std::filesystem::path& directory, Backend backend);
 
-// The sizes are constants in a submission, so its module serves one type and one shape.
+// The sizes are constants in a submission, so its module serves one type and one shape. In the
+// emulator, `arch` sets __CUDA_ARCH__.
 std::filesystem::path build_submission(const std::filesystem::path& file, DType dtype,
-                                       const Shape& shape, Backend backend);
+                                       const Shape& shape, Backend backend, int arch = kDefaultArch);
 
 }  // namespace convladder::grade

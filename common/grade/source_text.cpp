@@ -181,4 +181,10 @@ std::string printable(std::string_view text) {
   return line;
 }
 
+std::string shortened(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && (text[bytes] & 0xC0) == 0x80) --bytes;
+  return fmt::format("{}...", text.substr(0, bytes));
+}
+
 }  // namespace convladder::grade

@@ -31,6 +31,9 @@ std::vector<std::string> included_headers(std::string_view source);
 // One line of valid UTF-8 with no control characters, fit for a terminal or a table's cell.
 std::string printable(std::string_view text);
 
+// UTF-8 text, cut between characters to about `bytes` and ended with "..." if it is longer.
+std::string shortened(std::string_view text, std::size_t bytes);
+
 std::vector<std::string_view> split_lines(std::string_view text);
 
 }  // namespace convladder::grade

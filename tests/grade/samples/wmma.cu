@@ -1,7 +1,7 @@
 // Right: a warp multiplies 16 pixels by 16 filters on the tensor cores.
 //
-// The second half of an int8 tile starts 16 bytes into a row. WMMA's manual asks for 32, but an
-// H100 accepts 16, so the emulator only warns.
+// The second half of an int8 tile starts 16 bytes into a row. CUDA asks WMMA pointers for 32, which
+// earns a warning in the emulator.
 #include <mma.h>
 
 #include "conv.cuh"

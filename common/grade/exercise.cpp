@@ -1,0 +1,53 @@
+#include "grade/exercise.hpp"
+
+#include <fmt/core.h>
+
+#include "bench/table.hpp"
+#include "grade/progress.hpp"
+
+namespace convladder::grade {
+namespace {
+
+std::string figures(const Attempt& attempt, const Progress& progress) {
+  const bool timed = attempt.own.median_us.has_value();
+  const auto show = timed ? format_time : format_count;
+  return fmt::format("{} is {}, and the goal {} ({} has {}, {} has {})",
+                     timed ? "the time" : attempt.step.counter, show(progress.own),
+                     show(progress.goal()), attempt.parent.step, show(progress.parent),
+                     attempt.step.step, show(progress.step));
+}
+
+}  // namespace
+
+ExerciseVerdict judge_exercise(std::span<const Attempt> attempts) {
+  bool right = !attempts.empty();
+  bool took = true;
+  bool measured = false;
+  std::string faults;
+  std::string measures;
+  for (const Attempt& attempt : attempts) {
+    const Row& own = attempt.own;
+    if (own.status != Status::kOk) {
+      right = false;
+      faults += fmt::format("    {}: {}\n", own.dtype, own.reason.substr(0, own.reason.find('\n')));
+      continue;
+    }
+    const auto progress = progress_of(own, attempt.step, attempt.parent);
+    if (progress && progress->telling()) {
+      measured = true;
+      took = took && progress->reached();
+      measures += fmt::format("    {}: {}\n", own.dtype, figures(attempt, *progress));
+    } else {
+      measures += fmt::format("    {}: {} itself shows no gain here\n", own.dtype, attempt.step.step);
+    }
+  }
+
+  std::string answer = took ? "yes" : "no";
+  if (!measured) answer = "cannot tell; try it without --dtype and --shape";
+  if (!right) answer = "make it right first";
+  return {.solved = right && measured && took,
+          .text = fmt::format("  Is it right?        {}\n{}  Did the idea take?  {}\n{}",
+                              right ? "yes" : "no", faults, answer, right ? measures : "")};
+}
+
+}  // namespace convladder::grade
