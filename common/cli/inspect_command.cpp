@@ -10,6 +10,7 @@
 
 #include "bench/budget.hpp"
 #include "bench/table.hpp"
+#include "cli/exercises.hpp"
 #include "cli/run_options.hpp"
 
 namespace convladder {
@@ -126,7 +127,7 @@ ExitCode inspect(RunRequest request, int64_t skipped_line) {
   }
   print_inspection(log, !request.steps.empty());
   save_log(log, request, "inspect");
-  return exit_code_of(log.results);
+  return report_exercises(request, log, exit_code_of(log.results));
 }
 
 const Command kInspect(

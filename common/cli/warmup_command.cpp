@@ -85,9 +85,7 @@ Log failed(const Program& program, Backend backend, Status status, const std::st
 Log run_in_worker(const Program& program, Backend backend, int64_t size, int64_t seed) {
   fs::path module = paths::modules(name_of(backend)) / "warmup" / (program.name + ".so");
   try {
-#if __has_include("grade/compiler.hpp")
     if (program.own) module = grade::build_step_module(program.directory, backend);
-#endif
   } catch (const Error& error) {
     if (error.code() != ExitCode::kWrong) throw;
     return failed(program, backend, Status::kError, error.what());
