@@ -23,6 +23,9 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${MODULE_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${MODULE_DIR}")
 
 set(cxx_warnings -Wall -Wextra -Wno-unknown-pragmas -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  list(APPEND cxx_warnings -Wno-restrict)  # g++ 12 raises it falsely for "text" + std::string.
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_warnings}>")
 
 # What nvcc gets, here and in the builds that `grade` starts. -G brings its own line numbers.

@@ -4,9 +4,6 @@
 #   lib/convladder/     the modules, and the libraries that another machine may lack
 #   share/convladder/   lessons, plots and recorded logs, and the headers that `grade` compiles with
 
-if(NOT TARGET convladder)
-  return()
-endif()
 set_target_properties(convladder PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/convladder")
 install(TARGETS convladder RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
 install(TARGETS convladder_emulator DESTINATION lib/convladder)

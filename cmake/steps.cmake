@@ -28,6 +28,7 @@ function(add_step source)
 
   # Called by a step's name, the program runs that step.
   file(CREATE_LINK convladder "${PROGRAM_DIR}/${name}" SYMBOLIC)
+  set_property(GLOBAL APPEND PROPERTY PLANNED_FILES "${PROGRAM_DIR}/${name}")
   install(FILES "${PROGRAM_DIR}/${name}" DESTINATION bin)
   add_dependencies(product ${name})
 endfunction()

@@ -1,5 +1,6 @@
 # Writes the commit of CHECKOUT to OUTPUT, with "-dirty" if a tracked file differs from it.
 # A copy without git's history takes it from the environment variable CONVLADDER_COMMIT.
+cmake_minimum_required(VERSION 3.24...3.31)
 
 set(commit "$ENV{CONVLADDER_COMMIT}")
 if(NOT commit AND EXISTS "${CHECKOUT}/.git")

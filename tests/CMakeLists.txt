@@ -28,9 +28,10 @@ target_compile_definitions(test_main PUBLIC CONVLADDER_CATCH_VERSION=${Catch2_VE
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 optimize_lightly(test_main -O0)
 
-# Helpers that all the test programs share.
+# Helpers that all the test programs share. A library needs a source, even if they are all headers.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 glob_sources(support_sources "${CMAKE_CURRENT_SOURCE_DIR}/support")
-add_library(test_support STATIC ${support_sources} "${PROJECT_BINARY_DIR}/empty.cpp")
+add_library(test_support STATIC ${support_sources} "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
 target_link_libraries(test_support PUBLIC convladder_conv PRIVATE test_main)
 set_target_properties(test_support PROPERTIES ARCHIVE_OUTPUT_DIRECTORY .)
 optimize_lightly(test_support -O0)

@@ -93,6 +93,16 @@ test_the_default_build_is_release_and_a_debug_build_is_recorded() {
   expect_in "$build_info" "slow_build=a Debug build"
 }
 
+test_a_module_that_is_no_longer_built_is_removed() {
+  local modules=$scratch/build/lib/convladder
+  expect_exit 0 configure -DCONVLADDER_CUDA=OFF
+  mkdir -p "$modules"/{gpu,emulator}
+  touch "$modules"/{gpu,emulator}/01_baseline.so
+  printf ';lib/convladder/gpu/01_baseline.so' >>"$scratch/build/modules.txt"
+  expect_exit 0 configure -DCONVLADDER_CUDA=OFF --fresh
+  expect test ! -e "$modules/gpu/01_baseline.so" -a -e "$modules/emulator/01_baseline.so"
+}
+
 test_kernels_get_lineinfo_and_a_device_debug_build_is_recorded() {
   local architecture
   architecture=$(sed -n 's/^architectures=//p' \
