@@ -58,7 +58,7 @@ configure() {
   fi
   rm -f "$state"/{toolchain,gpus,built-*}
   print_choices >"$state/choices"
-  "${cmake:?}" "${fresh[@]}" --no-warn-unused-cli -S "$root" -B "$build" "${toolchain[@]}" \
+  "${cmake:?}" "${fresh[@]}" -S "$root" -B "$build" "${toolchain[@]}" \
     "${cmake_options[@]:?}" ||
     fail "$MISSING" "CMake could not configure the build; its message is above."
   echo "$identity" >"$state/toolchain"
