@@ -64,7 +64,12 @@ bool Block::run(int64_t number) {
   while (live_count_ > 0 && !stopped_) {
     bool moved = false;
     for (int warp = 0; warp * kLanes < size_; ++warp) moved |= run_warp(warp);
-    if (!moved && !stopped_) report_deadlock();
+    if (moved) continue;
+    if (barrier_.arrived == live_count_) {  // To the card, a thread that has ended is present.
+      release_barrier();
+    } else {
+      report_deadlock();
+    }
   }
   if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
   return !stopped_;
@@ -100,13 +105,11 @@ void Block::thread_main() {
   block.leave();
 }
 
-// The card counts a thread that has ended as present at every barrier.
 void Block::leave() {
   const int warp = thread_->warp();
   live_[warp] &= ~lane_bit(thread_->lane());
   ready_[warp] |= meeting_[warp];  // They look again at who is missing.
   --live_count_;
-  if (barrier_.arrived > 0 && barrier_.arrived == live_count_ && !stopped_) release_barrier();
 }
 
 void Block::suspend() {
@@ -140,7 +143,6 @@ int Block::sync_threads(Site site, bool predicate) {
                         name_of(barrier_.first_thread)),
             {first_site}});
   }
-  if (barrier_.arrived == live_count_) release_barrier();
   wait(site, "__syncthreads()");
   return last_votes_;
 }

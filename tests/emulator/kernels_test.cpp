@@ -60,7 +60,7 @@ TEST_CASE("each kind of bug is reported with its line, block and thread") {
       {"early_return", "barrier", "block 0, thread 40", "40 of 64 threads"},
       {"two_barriers", "barrier", "block 0, thread 32", "thread 0 never reaches it"},
       {"lonely_shuffle", "deadlock", "block 0, thread 0", "thread 1 waits in __syncthreads()"},
-      {"copy_not_waited", "race", "block 0, thread 32", "nobody has waited for the copy"},
+      {"copy_not_waited", "race", "block 0, thread 0", "nobody has waited for the copy"},
       {"wmma_8_bytes", "misaligned", "block 0, thread 0", "a multiple of 16"},
       {"wmma_half_warp", "barrier", "block 0, thread 0", "only 16 reach it"},
       {"traps", "trap", "block 1, thread 9", "__trap()"},

@@ -73,8 +73,8 @@ __global__ void lockstep(Data data) {
   __shared__ int tile[kThreads];
   tile[threadIdx.x] = 1;
   __syncthreads();
-  data.out[threadIdx.x] = tile[threadIdx.x ^ 1];
-  tile[threadIdx.x] = 2;  // <- lockstep
+  data.out[threadIdx.x] = tile[threadIdx.x ^ 1];  // <- lockstep
+  tile[threadIdx.x] = 2;
 }
 
 template <bool kSameValue>
@@ -150,7 +150,7 @@ __global__ void pipeline(const __grid_constant__ TensorMap map, int* out) {
     ptx::mbarrier_init(&empty, kWarpSize);
   }
   __syncthreads();
-  for (int lap = 0; lap < 2; ++lap) {
+  for (int lap = 0; lap < (kSlip == Slip::kNoWaitToRead ? 1 : 2); ++lap) {
     if (threadIdx.x == 0) {
       if (kSlip == Slip::kNoWaitToFill) ptx::mbarrier_wait(&full, lap ^ 1);
       if (kSlip != Slip::kNoWaitToFill) ptx::mbarrier_wait(&empty, lap ^ 1);  // <- too_many_bytes
