@@ -54,6 +54,7 @@ class Workbench {
   // Runs `work` on an output of NaNs, and brings back what it wrote.
   std::span<const float> output_of(const std::function<void()>& work) {
     device_out_.fill(kGuardByte);
+    device_out_.guard_with(kGuardByte);  // An earlier version may have overrun.
     work();
     device_.synchronize();
     for (const Finding& finding : device_.take_observations().findings) {
