@@ -75,7 +75,11 @@ Description describe_source(const Entry& entry) {
   Description description{declared_text(source, "idea"), declared_text(source, "builds_on"),
                           declared_text(source, "counter")};
   const std::string kernels = source.substr(std::min(source.rfind(".kernels"), source.size()));
-  const auto mentions = [&](std::string_view word) { return kernels.find(word) != std::string::npos; };
+  // A launcher's type is named in the list of kernels, or else in its own parameter.
+  const auto mentions = [&](std::string_view type) {
+    return kernels.find(type) != std::string::npos ||
+           source.find(fmt::format("Problem<{}>", type)) != std::string::npos;
+  };
   if (mentions("half") || mentions("Fp16")) description.dtypes.push_back(DType::kFp16);
   if (mentions("int8_t")) description.dtypes.push_back(DType::kInt8);
   // The only string literals among the kernels are the names of variants.
