@@ -13,8 +13,8 @@ namespace convladder {
 namespace {
 
 // Multiply-adds a second on one core, averaged over the steps.
-constexpr double kPlainRate = 200e6;
-constexpr double kInspectRate = 20e6;
+constexpr double kPlainRate = 400e6;
+constexpr double kInspectRate = 30e6;
 
 // Halves the batch, then the image, then the channels, until the work takes about a minute.
 Shape smaller_shape(Shape shape, Backend backend, double kernels) {
@@ -52,7 +52,7 @@ double launch_limit_seconds(const Shape& shape, Backend backend) {
   constexpr double kSlowThreadRate = 5e6;
   // The emulator may get only one core's worth of a block-starved kernel, and be sharing it.
   if (is_emulated(backend)) {
-    return 2 * kLeast + 10 * emulator_seconds(shape, backend) * omp_get_max_threads();
+    return 2 * kLeast + 30 * emulator_seconds(shape, backend) * omp_get_max_threads();
   }
   const auto work = static_cast<double>(shape.multiply_adds());
   return kLeast + work / kSlowDeviceRate + work / shape.p() / shape.q() / kSlowThreadRate;

@@ -61,6 +61,18 @@ std::string repeat_command(const Job& job, const Row& row, const Shape& shape, i
   return command;
 }
 
+// The device counts bytes; only the shape knows how much useful work they fed.
+void add_work_counters(std::map<std::string, double>& counters, const Shape& shape) {
+  if (counters.empty()) return;
+  const auto work = static_cast<double>(shape.multiply_adds());
+  counters.try_emplace("multiply_adds", work);
+  for (const char* level : {"global", "shared"}) {
+    const auto bytes = counters.find(fmt::format("{}_load_bytes", level));
+    if (bytes == counters.end() || bytes->second == 0) continue;
+    counters[fmt::format("multiply_adds_per_{}_byte", level)] = work / bytes->second;
+  }
+}
+
 void require_bytes(std::size_t needed, std::size_t free, std::string_view memory) {
   if (needed <= free) return;
   throw Error(ExitCode::kBadInput,
@@ -206,6 +218,7 @@ class Runner::State {
     trial.error_bounds.assign(allowance->error_bounds.begin(), allowance->error_bounds.end());
     trial.allowance.error_bounds = trial.error_bounds;
     if (worker.launch(job, trial.verifier->poison(0), row)) judge(trial, "");
+    add_work_counters(row.observed.counters, tensors_.shape());
     if (row.status == Status::kOk) row.output_hash = output_hash(tensors_.output(), tensors_.dtype());
   }
 

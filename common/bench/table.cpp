@@ -64,10 +64,9 @@ std::optional<double> tops_of(const Row& row) {
 }
 
 std::string ceiling_cell(const Row& row, const Machine& machine) {
-  const auto ceiling = machine.ceilings.find(row.pipe);
-  const std::optional<double> tops = tops_of(row);
-  if (!tops || ceiling == machine.ceilings.end()) return "";
-  const double percent = 100 * *tops / ceiling->second;
+  const std::optional<double> share = ceiling_share(row, machine);
+  if (!share) return "";
+  const double percent = 100 * *share;
   return fmt::format("{:.{}f}% {}", percent, percent < 9.95 ? 1 : 0,
                      row.pipe.substr(0, row.pipe.find('_')));
 }
@@ -82,7 +81,7 @@ std::vector<Column> time_columns(Rows rows, const Machine& machine, const std::s
              return row.samples_us.size() < 2 ? ""
                                               : fmt::format("±{:.1f}%", 100 * spread(row.samples_us));
            }},
-          {"TOP/s", [](const Row& row) { return tops_of(row) ? three_digits(*tops_of(row)) : ""; }},
+          {"TOP/s", [](const Row& row) { const auto tops = tops_of(row); return tops ? three_digits(*tops) : ""; }},
           {"gain", [rows](const Row& row) { return ratio_cell(parent_of(row, rows), row); }},
           {"vs baseline", against(baseline)},
           {"of ceiling", [&machine](const Row& row) { return ceiling_cell(row, machine); }},
@@ -179,6 +178,13 @@ const Row* parent_of(const Row& row, Rows rows) {
     if (earlier && (nearest == nullptr || other.step > nearest->step)) nearest = &other;
   }
   return nearest;
+}
+
+std::optional<double> ceiling_share(const Row& row, const Machine& machine) {
+  const auto ceiling = machine.ceilings.find(row.pipe);
+  const std::optional<double> tops = tops_of(row);
+  if (!tops || ceiling == machine.ceilings.end()) return std::nullopt;
+  return *tops / ceiling->second;
 }
 
 std::string results_table(const Log& log) {

@@ -14,16 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The whole ladder on the first card that has been recorded; empty if none has.
-fs::path recorded_ladder() {
-  std::vector<fs::path> logs;
-  std::error_code ignored;
-  for (const fs::path& card : fs::directory_iterator(paths::recorded_logs(), ignored)) {
-    if (fs::exists(card / "ladder.json")) logs.push_back(card / "ladder.json");
-  }
-  return logs.empty() ? fs::path() : std::ranges::min(logs);
-}
-
 // The verdict on the kernels stands whether or not there is a chart.
 void chart(const std::vector<std::string>& logs) {
   std::vector<std::string> arguments{"plot", "--main", "--out=out", "--"};
@@ -36,6 +26,15 @@ void chart(const std::vector<std::string>& logs) {
 }
 
 }  // namespace
+
+fs::path recorded_ladder() {
+  std::vector<fs::path> logs;
+  std::error_code ignored;
+  for (const fs::path& card : fs::directory_iterator(paths::recorded_logs(), ignored)) {
+    if (fs::exists(card / "ladder.json")) logs.push_back(card / "ladder.json");
+  }
+  return logs.empty() ? fs::path() : std::ranges::min(logs);
+}
 
 ExitCode run_and_chart() {
   RunRequest request;
