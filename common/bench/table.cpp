@@ -49,7 +49,7 @@ std::size_t letters_in(std::string_view utf8) {
 std::string three_digits(double value) {
   int decimals = 2;
   for (double limit = 9.995; decimals > 0 && value >= limit; limit *= 10) --decimals;
-  for (double limit = 0.1; decimals < 6 && value > 0 && value < limit; limit /= 10) ++decimals;
+  for (double limit = 1; decimals < 6 && value > 0 && value < limit; limit /= 10) ++decimals;
   return fmt::format("{:.{}f}", value, decimals);
 }
 

@@ -26,9 +26,9 @@ TEST_CASE("a log of format 1 is read, and its table has every ratio") {
   CHECK(results_table(log) ==
         "lab (32×100×100×128, 128 filters of 3×3), fp16, lab data, on Sample GPU\n"
         "step         status     median  spread  TOP/s   gain  vs baseline  of ceiling   vs cuDNN\n"
-        "01_baseline  ok       500.0 ms           0.19               1.00×   0.4% ffma  0.000250×\n"
+        "01_baseline  ok       500.0 ms          0.189               1.00×   0.4% ffma  0.000250×\n"
         "07_dp4a      skipped\n"
-        "09_mma_ptx   ok       250.0 µs   ±1.0%    377  2000×        2000×     75% mma      0.50×\n"
+        "09_mma_ptx   ok       250.0 µs   ±1.0%    377  2000×        2000×     75% mma     0.500×\n"
         "cudnn        ok       125.0 µs            755               4000×                  1.00×\n"
         "  07_dp4a: has no fp16 kernel\n"
         "\n"
