@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "bench/lines.hpp"
 #include "bench/table.hpp"
@@ -21,7 +22,8 @@ constexpr std::size_t kGuardBytes = 1 << 16;
 // Integers from -8 to 8.
 std::vector<float> small_integers(int count, uint64_t stream) {
   std::vector<float> values(count);
-  for (int i = 0; i < count; ++i) values[i] = static_cast<float>(mix(mix(stream) + i) % 17) - 8;
+  uint64_t counter = mix(stream);
+  for (float& value : values) value = static_cast<float>(mix(counter++) % 17) - 8;
   return values;
 }
 
@@ -67,8 +69,9 @@ class Workbench {
 
   void verify(const std::function<void()>& work) {
     output_of(work);
+    if (std::memcmp(out_.data(), expected_.data(), out_.size() * sizeof(float)) == 0) return;
     const auto [got, wanted] = std::ranges::mismatch(out_, expected_);
-    if (got == out_.end()) return;
+    if (got == out_.end()) return;  // Only the sign of a zero differs.
     const std::string what =
         std::isnan(*got) ? "NaN, or was never written" : fmt::format("{}", *got);
     throw Error(ExitCode::kWrong, fmt::format("output {} should be {}, but is {}",
