@@ -85,7 +85,9 @@ def _plot(options: argparse.Namespace) -> None:
         if exhibit.draw:
             figure = exhibit.draw()
             for suffix in options.format or (FORMATS[:2] if options.main else FORMATS):
-                write_whole(path := options.out / f"{exhibit.name}.{suffix}", render(figure, suffix))
+                write_whole(
+                    path := options.out / f"{exhibit.name}.{suffix}", render(figure, suffix)
+                )
                 print(path, flush=True)
         if not options.main:
             for path in exhibit.write_table(options.out):
@@ -119,7 +121,7 @@ def _docs(options: argparse.Namespace) -> None:
         problems += gallery.refresh(options.root, options.check)
     problems += links.broken(options.root)
     if problems:
-        raise PlotsError("the manual is out of date:\n" + "\n".join(problems))
+        raise PlotsError("\n".join(["the manual has these problems:", *problems]))
 
 
 def main(arguments: Sequence[str]) -> int:

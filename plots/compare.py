@@ -37,7 +37,9 @@ def yardsticks(runs: Sequence[Run]) -> list[Row]:
 
 
 def contenders(runs: Sequence[Run], dtype: str) -> list[str]:
-    rows = [row for run in runs for row in run.rows if row.dtype == dtype and row.kind != "yardstick"]
+    rows = [
+        row for run in runs for row in run.rows if row.dtype == dtype and row.kind != "yardstick"
+    ]
     return unique(row.name for row in rows)
 
 

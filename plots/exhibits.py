@@ -116,7 +116,9 @@ def _of_counts(run: Run, everything: Sequence[Run]) -> Iterator[Exhibit]:
         draw = partial(metrics.counters_chart, run, timed)
         yield Exhibit("counters", "Counters", draw, tables.counters(run))
     if run.profiled:
-        yield Exhibit("traffic", "Traffic", partial(metrics.traffic_chart, run), tables.profile(run))
+        yield Exhibit(
+            "traffic", "Traffic", partial(metrics.traffic_chart, run), tables.profile(run)
+        )
         yield Exhibit("utilisation", "Utilisation", partial(metrics.utilisation_chart, run))
         for other in everything:
             if other.counted and same_problem(run, other):
@@ -135,7 +137,9 @@ def _across_shapes(runs: Sequence[Run]) -> Iterator[Exhibit]:
         if any(compare.summarise(runs, dtype, yardstick.name) for dtype in dtypes):
             name = f"ratios_{_slug(yardstick.name)}" if index else "ratios"
             draw = partial(shapes.ratios_chart, runs, yardstick)
-            yield Exhibit(name, f"Against {yardstick.title}", draw, shape_tables.ratios(runs, yardstick))
+            yield Exhibit(
+                name, f"Against {yardstick.title}", draw, shape_tables.ratios(runs, yardstick)
+            )
     draw = partial(shapes.rates_chart, runs)
     yield Exhibit("shapes", "Shapes", draw, shape_tables.times(runs))
 

@@ -110,7 +110,7 @@ def _spread(_: Run, row: Row) -> float | None:
     if not row.time_us or len(row.samples_us) < 2:
         return None
     low, _median, high = statistics.quantiles(row.samples_us, method="inclusive")
-    return 100 * (high - low) / row.time_us
+    return 100 * (high - low) / 2 / row.time_us
 
 
 def versus(yardstick: str) -> Field:
@@ -120,7 +120,7 @@ def versus(yardstick: str) -> Field:
 
 
 TIME = Field("Time", lambda _, row: row.time_us, units.time, "us")
-SPREAD = Field("Spread", _spread, units.percent, "%")
+SPREAD = Field("Spread", _spread, "±{:.1f}%".format, "%")
 TOPS = Field("TOP/s", _tops, units.digits)
 GAIN = Field("Gain", lambda run, row: speedup(row, run.before(row)), units.factor)
 SPEEDUP = Field("Speedup", lambda run, row: speedup(row, run.baseline(row.dtype)), units.factor)

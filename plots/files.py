@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from pathlib import Path
 
 from plots.errors import PlotsError
@@ -35,13 +36,15 @@ def read_json(path: Path) -> object:
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     members: dict[str, object] = {}
     for key, value in pairs:
-        if members.setdefault(key, value) != value:
+        if key in members and members[key] != value:
             raise ValueError(f"{key!r} is given twice, with different values")
+        members[key] = value
     return members
 
 
 def _explain(error: json.JSONDecodeError) -> str:
-    if error.doc.lstrip().startswith("{") and not any(end in error.doc[error.pos :] for end in "}]"):
+    at_end = error.msg.startswith("Unterminated") or not re.search(r"[}\]]", error.doc[error.pos :])
+    if at_end and error.doc.lstrip().startswith("{") and error.msg != "Extra data":
         return f"is cut off at line {error.lineno}; copy it again, or repeat the run"
     return f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
 

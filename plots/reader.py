@@ -82,8 +82,8 @@ class Members:
             raise self.wrong(key, "microseconds above 0")
         return number
 
-    def items(self, key: str) -> list[object]:
-        value = self.values.get(key, [])
+    def items(self, key: str, required: bool = False) -> list[object]:
+        value = self.values.get(key, None if required else [])
         if not isinstance(value, list):
             raise self.wrong(key, "a list")
         return value
@@ -104,8 +104,8 @@ class Members:
 
 def read_log(path: Path) -> Log:
     top = Members(read_json(path), str(path))
-    if "format" not in top.values or "results" not in top.values:
-        raise PlotsError(f'{path}: is not a log, which has "format" and "results"')
+    if "format" not in top.values:
+        raise PlotsError(f'{path}: is not a log, since it has no "format"; see docs/log-format.md')
     if (version := top.integer("format")) > FORMAT:
         raise PlotsError(
             f"{path}: is in log format {version}, which is newer than format {FORMAT}, "
@@ -113,7 +113,7 @@ def read_log(path: Path) -> Log:
         )
     rows = tuple(
         _row(Members(item, f"{path}, row {number}"))
-        for number, item in enumerate(top.items("results"), start=1)
+        for number, item in enumerate(top.items("results", required=True), start=1)
     )
     if not any(row.time_us or row.counters or row.profile for row in rows):
         raise PlotsError(f"{path}: has no timed rows: {_why_untimed(rows)}")

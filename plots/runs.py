@@ -162,6 +162,7 @@ def _fits(guest: Run, host: Run) -> bool:
     return same_problem(guest, host) and not any(
         row.status != own.status or row.time_us or (row.profile and own.profile)
         for row, own in shared
+        if row.status != "skipped"
     )
 
 

@@ -64,7 +64,11 @@ def times_by_filter_size(sweep: dict[int, Run], dtypes: Sequence[str]) -> Table:
     titles = {row.name: row.title for run in sweep.values() for row in run.timed}
     columns = [Column("Filter"), Column("Type"), *(Column(t, "us") for t in titles.values())]
     lines = [
-        [Cell(f"{size}×{size}"), Cell(dtype), *(fields.TIME.cell(run, run.find(n, dtype)) for n in titles)]
+        [
+            Cell(f"{size}×{size}"),
+            Cell(dtype),
+            *(fields.TIME.cell(run, run.find(n, dtype)) for n in titles),
+        ]
         for dtype in dtypes
         for size, run in sweep.items()
     ]

@@ -44,7 +44,7 @@ def results(run: Run) -> Table:
     bases = unique(base.title for t in dtypes_of(run.timed) if (base := run.baseline(t)))
     note = (
         f"Gain is over the step before, and speedup over {' or '.join(bases)}. "
-        "Spread is the samples' interquartile range."
+        "Spread is half the distance between the samples' quartiles."
     )
     return by_row(run, run.rows, shown, note)
 
@@ -124,7 +124,8 @@ def emulator_against_ncu(emulated: Run, profiled: Run) -> Table:
     columns = [Column("Step"), Column("Type")]
     keys = {"global_load_sectors": "Sectors", "shared_wavefronts": "Wavefronts"}
     for title in keys.values():
-        columns += [Column(f"{title}, emulator"), Column(f"{title}, ncu"), Column("Gap", "%")]
+        columns += [Column(f"{title}, emulator"), Column(f"{title}, ncu")]
+        columns.append(Column(f"{title}, gap", "%"))
     lines = []
     for row in sorted(emulated.counted, key=lambda row: row.dtype):
         twin = profiled.find(row.name, row.dtype)

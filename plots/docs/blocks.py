@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Union
 
 from plots.docs import overview_blocks, step_blocks
 from plots.docs.request import Request
@@ -13,7 +12,7 @@ from plots.errors import PlotsError
 from plots.recorded import NotRecordedError
 from plots.table import Table
 
-BLOCKS: dict[str, Callable[..., Union[str, Table]]] = {
+BLOCKS: dict[str, Callable[..., str | Table]] = {
     "value": step_blocks.value,
     "ratio": step_blocks.ratio,
     "result": step_blocks.result,

@@ -8,7 +8,13 @@ from pathlib import Path
 from plots.errors import PlotsError
 
 # A user's own steps, steps/NAME/, are not the project's pages.
-PAGES = ("*.md", "docs/**/*.md", "steps/[0-9]*/*.md", "steps/detours/**/*.md", "steps/warmup/**/*.md")
+PAGES = (
+    "*.md",
+    "docs/**/*.md",
+    "steps/[0-9]*/*.md",
+    "steps/detours/**/*.md",
+    "steps/warmup/**/*.md",
+)
 
 FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n`]*\n.*?^[ \t]*\1[`~]*[ \t]*$", re.M | re.S)
 INLINE_CODE = re.compile(r"(?<![`\\])(`+)(?!`)(?:[^\n]|\n(?!\n))+?(?<!`)\1(?!`)")

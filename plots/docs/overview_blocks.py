@@ -102,7 +102,9 @@ def _having(runs: Sequence[Run], what: str) -> Run:
 
 
 def counters(request: Request, *keys: str) -> Table:
-    run = _having(request.recorded.runs(EMULATOR, request.options.get("log", "counters")), "counters")
+    run = _having(
+        request.recorded.runs(EMULATOR, request.options.get("log", "counters")), "counters"
+    )
     shown = [fields.counter(key) for key in keys or fields.MAIN_COUNTERS]
     return tables.by_row(run, _of_chosen_types(request, run.counted), shown)
 
@@ -154,7 +156,9 @@ def _yardsticks(request: Request, runs: Sequence[Run]) -> list[Row]:
 def ratios(request: Request, log: str) -> str:
     runs = request.log(log)
     dtypes = request.dtypes([row for run in runs for row in run.timed])
-    parts = [shape_tables.ratios(runs, row, dtypes).markdown() for row in _yardsticks(request, runs)]
+    parts = [
+        shape_tables.ratios(runs, row, dtypes).markdown() for row in _yardsticks(request, runs)
+    ]
     if not parts:
         raise NotRecordedError(f"{log}.json times no yardstick")
     return "\n".join(parts)

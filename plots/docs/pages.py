@@ -13,7 +13,7 @@ from plots.files import write_whole
 from plots.recorded import Recorded
 
 MARKER = re.compile(r"<!--\s*(?:generated:(?P<words>.*?)|end generated\s*)-->", re.S)
-# Markdown takes a line that starts with a comment for raw HTML, also after a list's or quote's sign.
+# Markdown takes a line that starts with a comment for raw HTML, also in a list or a quote.
 LINE_START = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?")
 
 

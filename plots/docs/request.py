@@ -61,7 +61,7 @@ class Request:
         named = "log" in self.options and len(real) == 1
 
         def fits(run: Run, shape: str | None, data: str | None) -> bool:
-            label = run.shape.name or f"r{run.shape.r}" if run.shape else None
+            label = run.shape.name if run.shape else None
             return shape in (None, label) and data in (None, run.data)
 
         real = [run for run in real if named or fits(run, shape or "lab", data or "lab")]

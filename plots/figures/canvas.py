@@ -71,7 +71,9 @@ class Canvas:
         self, lines: Sequence[str], top: float, size: float, color: str, bold: bool = False
     ) -> None:
         for index, line in enumerate(lines):
-            self.text(MARGIN, top + (index + 0.4) * size * LEADING / POINTS, line, size, color, bold)
+            self.text(
+                MARGIN, top + (index + 0.4) * size * LEADING / POINTS, line, size, color, bold
+            )
 
     def _swatch(self, x: float, y: float, label: str, paint: Paint) -> None:
         corner = (x / WIDTH, 1 - (y + 0.1) / self.height)
@@ -113,7 +115,9 @@ def log_ticks(
         return style.width_of(write(value), SMALL_SIZE) + 0.15 if along_x else 0.45
 
     def stays_in(value: float) -> bool:
-        return low <= value <= high and math.log(high / value) * inches_per_e > room(value) / 2 - 0.25
+        return (
+            low <= value <= high and math.log(high / value) * inches_per_e > room(value) / 2 - 0.25
+        )
 
     for choice in choices:
         ticks = list(filter(stays_in, choice))

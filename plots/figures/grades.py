@@ -55,8 +55,11 @@ def class_chart(run: Run, ladder: Run | None) -> Figure:
 
 def _labels(rows: Sequence[Row]) -> dict[str, str]:
     """By path: the student's name, or else the path less what all paths share."""
-    folder = os.path.commonprefix([row.step for row in rows]).rpartition("/")[0]
-    skip = len(folder) + 1 if folder else 0
+    paths = [row.step for row in rows]
+    folder = os.path.dirname(min(paths))
+    while folder.strip("/") and not all(path.startswith(folder + "/") for path in paths):
+        folder = os.path.dirname(folder)
+    skip = len(folder) + 1 if folder.strip("/") else 0
     files = {os.path.basename(row.step) for row in rows}
     shorten = os.path.dirname if len(files) == 1 else str
     return {r.step: r.text("student") or shorten(r.step[skip:]) or r.step[skip:] for r in rows}

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 
 # A figure is 10 inches wide, so 16-point type is still 5.5 points in a 3.4-inch column.
@@ -88,7 +89,7 @@ def apply() -> None:
 
 @functools.cache
 def _has_glyph(sign: str) -> bool:
-    files = (font_manager.findfont(font_manager.FontProperties([name])) for name in _fonts())
+    files = (font_manager.findfont(FontProperties(family=[name])) for name in _fonts())
     return any(font_manager.get_font(file).get_char_index(ord(sign)) for file in files)
 
 
@@ -100,7 +101,7 @@ def legible(text: str) -> str:
 @functools.cache
 def width_of(text: str, size: float = TEXT_SIZE, bold: bool = False) -> float:
     """In inches."""
-    font = font_manager.FontProperties(_fonts(), size=size, weight="bold" if bold else "normal")
+    font = FontProperties(family=_fonts(), size=size, weight="bold" if bold else "normal")
     width = TextToPath().get_text_width_height_descent(text, font, ismath=False)[0]
     return float(width) / POINTS
 

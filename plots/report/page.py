@@ -17,6 +17,7 @@ from plots.runs import gather
 from plots.table import Cell, Column, Table
 
 ASSETS = Path(__file__).parent
+NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,7 @@ def page(logs: Sequence[Log], bundle: Sequence[steps.Step]) -> str:
 
     style, script = ((ASSETS / name).read_text("utf-8") for name in ("report.css", "report.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = (
-        f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
-    )
+    policy = f"{NO_NETWORK}; script-src 'sha256-{digest}'"
     warnings = "".join(
         f'<p class="warning">{escape(text)}</p>' for log in logs for text in log.warnings
     )

@@ -34,11 +34,15 @@ class Step:
 
 
 def read_bundle(path: Path) -> list[Step]:
-    """`convladder report` writes it: {"steps": [{name, kind, idea, builds_on, counter, source}]}."""
-    steps = (Members(item, str(path)) for item in Members(read_json(path), str(path)).items("steps"))
+    """`convladder report` writes it: "steps" lists objects with the members of a Step."""
+    steps = (
+        Members(item, str(path)) for item in Members(read_json(path), str(path)).items("steps")
+    )
     keys = ("kind", "idea", "builds_on", "counter")
     return [
-        Step(step.text("name"), *(step.text(key, "") for key in keys), source=step.raw_text("source"))
+        Step(
+            step.text("name"), *(step.text(key, "") for key in keys), source=step.raw_text("source")
+        )
         for step in steps
     ]
 
