@@ -116,8 +116,9 @@ __device__ void multiply(int32_t (&sums)[kThreadPixels][kThreadFilters], const T
 
     // Idea: add the four products of each pixel's word and each filter's word in one instruction.
     for (int i = 0; i < kThreadPixels; ++i) {
-      for (int j = 0; j < kThreadFilters; ++j)
+      for (int j = 0; j < kThreadFilters; ++j) {
         sums[i][j] = __dp4a(pixels[i], filters[j], sums[i][j]);
+      }
     }
   }
 }

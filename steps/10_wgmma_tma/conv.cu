@@ -22,6 +22,7 @@ constexpr int kThreads = (kConsumers + 1) * kGroupWarps * kWarpSize;
 constexpr int kMaxStages = 8;
 
 // A tile takes the channels a slab at a time: one row of shared memory for each pixel or filter.
+// Past the last channel the pixels arrive as zeros, so a ragged slab needs no special case.
 template <class Element, int kFilters, int kBytes>
 struct Tiling {
   using T = Element;
@@ -96,6 +97,7 @@ __device__ void fetch_strip(std::byte* buffer, ptx::Mbarrier* full, const Plan& 
                        plan.layout.input_column(position % plan.width, 0), c, down, right);
 }
 
+// Runs ahead of the consumers, and fills each stage as soon as it is empty.
 template <class Tile>
 __device__ void produce(Ring& ring, const Plan& plan, const Share& share) {
   constexpr int kStripBytes = kStrip * Tile::kRowBytes;
@@ -249,7 +251,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   // The shuffle shows the compiler that a warp's lanes agree, so it can use scalar registers.
   const int group = __shfl_sync(~0U, warp() / kGroupWarps, 0);
   if (group == kConsumers) {
-    ptx::shrink_registers<40>();
+    ptx::shrink_registers<40>();  // The producer needs few, and the consumers need the rest.
     if (warp() % kGroupWarps == 0) produce<Tile>(ring, plan, share);
   } else {
     ptx::grow_registers<232>();
