@@ -167,4 +167,5 @@ def _by_key(key: str, title: str | None, read: Callable[[Run, Row], Scalar | Non
         return Field(title, read, units.time, "us")
     if key.endswith("_percent"):
         return Field(title, read, units.percent, "%")
-    return Field(title, read, units.digits if "_per_" in key else units.count)
+    is_ratio = "_per_" in key and not key.endswith("_per_element")
+    return Field(title, read, units.digits if is_ratio else units.count)

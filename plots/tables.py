@@ -60,13 +60,13 @@ def one_step(run: Run, name: str, dtypes: Sequence[str]) -> Table:
         share = fields.CEILING_SHARE.cell(run, row)
         if share.value and (pipe := fields.PIPES.get(row.text("pipe"))):
             share = Cell(f"{share.text} of {pipe.split()[0]}", share.value)
-        line = [Cell(row.dtype), outcome(run, row), fields.TOPS.cell(run, row), _over(row, before)]
-        line += [Cell() if base in (row, before) else _over(row, base), share]
+        line = [Cell(row.dtype), outcome(run, row), fields.TOPS.cell(run, row), gain_over(row, before)]
+        line += [Cell() if base in (row, before) else gain_over(row, base), share]
         lines.append(line + [field.cell(run, row) for field in against_yardsticks(run)])
     return Table(columns, lines, source(run)).without_empty_columns()
 
 
-def _over(row: Row, other: Row | None) -> Cell:
+def gain_over(row: Row, other: Row | None) -> Cell:
     gain = speedup(row, other)
     return Cell(f"{units.factor(gain)} over {other.number}", gain) if gain and other else Cell()
 
@@ -166,8 +166,9 @@ def beside_parent(
         if (found := [row for run, _ in sources if (row := run.find(name, dtype))])
     ]
     columns = [Column(""), *(Column(f"{row.number}, {dtype}") for _, dtype, row in kernels)]
+    mixed = not all(run.emulated for run, _ in sources)
     lines = [
-        [Cell(marked(field, run)), *cells]
+        [Cell(marked(field, run) if mixed else field.title), *cells]
         for run, field in sources
         if set(cells := [field.cell(run, run.find(n, t)) for n, t, _ in kernels]) - {Cell()}
     ]

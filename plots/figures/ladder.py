@@ -19,7 +19,7 @@ def paint_of(row: Row) -> style.Paint:
         return style.OUTLINE
     if row.device == "cpu":
         return style.GREY
-    return style.paint_of(row.dtype, pale=not row.is_rung)
+    return style.paint_of(row.dtype, pale=not (row.is_rung or row.kind == "warmup"))
 
 
 def _shown(run: Run) -> dict[str, str]:
@@ -98,17 +98,18 @@ def side_by_side_chart(runs: Sequence[Run], labels: Sequence[str]) -> Figure:
 
 
 def warmup_chart(run: Run, name: str) -> Figure:
+    """Every version copies the same data, so the copies are drawn once."""
     rows = [row for row in run.timed if row.step == name]
-    labels, bars = [], []
-    for row in rows:
-        for part in ("upload", "kernel", "download"):
-            time = row.time_us if part == "kernel" else fields.named(f"{part}_us").number(run, row)
-            if time:
-                on_gpu = part == "kernel" and row.device == "gpu"
-                gain = units.factor(time_of(rows[0]) / time) if on_gpu else ""
-                paint = style.DARK if on_gpu else style.GREY
-                bars.append(Bar(len(labels), time, units.time(time), paint, gain))
-                labels.append((row.variant or name) + ("" if part == "kernel" else f": {part}"))
-    note = "In bold: the kernel's speedup over the first row."
+    labels = [row.variant or name for row in rows]
+    bars = []
+    for index, row in enumerate(rows):
+        time = time_of(row)
+        gain = units.factor(time_of(rows[0]) / time) if index else ""
+        bars.append(Bar(index, time, units.time(time), paint_of(row), gain))
+    for copy in ("upload", "download"):
+        if copy_time := fields.named(f"{copy}_us").number(run, rows[-1]):
+            bars.append(Bar(len(labels), copy_time, units.time(copy_time), style.OUTLINE))
+            labels.append(copy)
+    note = "In bold: the speedup over the first row, without the copies."
     heading = Heading(f"Warm-up: {name}", rows[0].text("problem"), f"{run.origin}.", note)
     return bar_chart(heading, labels, [Panel("", bars, ticks=round_time, axis_label="time")])

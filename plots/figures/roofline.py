@@ -84,7 +84,7 @@ def _draw_memories(axes: Axes, labeller: Labeller, slopes: dict[str, float], top
         (x0, y0), (x1, y1) = axes.transData.transform(line)
         angle = math.atan2(y1 - y0, x1 - x0)
         text = f"{title} {units.digits(slope)} TB/s"
-        along, across = style.width_of(text, SMALL_SIZE) * POINTS / 2 + 12, 11 if is_top else -13
+        along, across = style.width_of(text, SMALL_SIZE) * POINTS / 2 + 30, 11 if is_top else -13
         offset = (
             along * math.cos(angle) - across * math.sin(angle),
             along * math.sin(angle) + across * math.cos(angle),

@@ -81,7 +81,8 @@ def apply() -> None:
     mpl.rc("text", color=INK, parse_math=False)  # A $ in a name is a dollar sign.
     mpl.rc("axes", edgecolor=MUTED, labelcolor=MUTED, labelsize=SMALL_SIZE, axisbelow=True)
     mpl.rc("axes.spines", top=False, right=False)
-    mpl.rc(("xtick", "ytick"), color=MUTED, labelsize=SMALL_SIZE)
+    mpl.rc("xtick", color=MUTED, labelsize=SMALL_SIZE)
+    mpl.rc("ytick", color=MUTED, labelsize=SMALL_SIZE)
     mpl.rc("grid", color=GRID, linewidth=1)
     mpl.rc("svg", hashsalt="convladder")
     mpl.rc("pdf", fonttype=42)

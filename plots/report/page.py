@@ -17,6 +17,7 @@ from plots.runs import gather
 from plots.table import Cell, Column, Table
 
 ASSETS = Path(__file__).parent
+TALLEST_ASPECT = 0.9  # A figure shrinks to fit the window down to this; a taller one scrolls.
 NO_NETWORK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -60,7 +61,7 @@ def page(logs: Sequence[Log], bundle: Sequence[steps.Step]) -> str:
 </head>
 <body>
 <nav><h1>convladder</h1>{_menu(views)}
-<p class="keys"><kbd>←</kbd> <kbd>→</kbd> turn, <kbd>M</kbd> menu</p></nav>
+<p class="keys"><kbd>←</kbd> <kbd>→</kbd> turn<br><kbd>D</kbd> wide diff <kbd>M</kbd> menu</p></nav>
 <main>{warnings}
 {sections}
 </main>
@@ -73,8 +74,13 @@ def page(logs: Sequence[Log], bundle: Sequence[steps.Step]) -> str:
 def _view_of(exhibit: Exhibit, group: str) -> View:
     parts = []
     if exhibit.draw:
-        image = base64.b64encode(render(exhibit.draw(), "svg")).decode()
-        parts.append(f'<img alt="{escape(exhibit.title)}" src="data:image/svg+xml;base64,{image}">')
+        figure = exhibit.draw()
+        image = base64.b64encode(render(figure, "svg")).decode()
+        aspect = max(figure.get_figwidth() / figure.get_figheight(), TALLEST_ASPECT)
+        parts.append(
+            f'<img alt="{escape(exhibit.title)}" style="--aspect: {aspect:.2f}" '
+            f'src="data:image/svg+xml;base64,{image}">'
+        )
     if exhibit.table and exhibit.table.rows:
         parts.append(exhibit.table.html())
     return View(group, exhibit.name, exhibit.title, "".join(parts))

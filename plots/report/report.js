@@ -28,10 +28,11 @@ const actions = new Map([
   ["Home", () => turnTo(0)],
   ["End", () => turnTo(views.length - 1)],
   ["m", () => document.body.classList.toggle("no-menu")],
+  ["d", () => document.body.classList.toggle("wide-diff")],
 ]);
 
 document.addEventListener("keydown", (event) => {
-  const action = actions.get(event.key === "M" ? "m" : event.key);
+  const action = actions.get(event.key.length === 1 ? event.key.toLowerCase() : event.key);
   if (action && !event.altKey && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     action();

@@ -48,6 +48,10 @@ class Browser(Case):
             f"[...{SHOWN}[0].querySelectorAll('del, ins')].map(e => e.textContent)"
         )
         self.assertEqual(changed, ["old();\n", HOSTILE + "\n"])
+        diff_width = f"{SHOWN}[0].querySelector('.diff').offsetWidth"
+        narrow = browser.value(diff_width)
+        browser.press("D")
+        self.assertGreater(browser.value(diff_width), narrow)
         self.assertEqual(after("ArrowRight"), [HOSTILE.replace("\x07", "\ufffd")])
         self.assertEqual(after("End", "ArrowRight"), ["Logs"])
         self.assertEqual(after("Home", "m"), ["Speedup"])
