@@ -17,6 +17,7 @@ namespace {
 
 constexpr const char* kDuration = "gpu__time_duration.sum";
 constexpr const char* kWavefronts = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum";
+constexpr const char* kExactWavefronts = "memory_l1_wavefronts_shared";
 constexpr double kBytesPerWavefront = 128;  // 32 banks of 4 bytes.
 
 struct Figure {
@@ -32,9 +33,7 @@ constexpr auto kCounts = std::to_array<Figure>({
     {"dram_bytes", "dram__bytes_write.sum"},
     {"l2_bytes", "lts__t_bytes.sum"},
     {"shared_bytes", kWavefronts, kBytesPerWavefront},
-    {"shared_wavefronts", kWavefronts},
-    {"shared_load_wavefronts", "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"},
-    {"shared_store_wavefronts", "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum"},
+    {"shared_wavefronts", kExactWavefronts},
     {"bank_conflicts", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"},
     {"global_load_sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"},
     {"global_load_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"},
@@ -125,10 +124,10 @@ std::vector<std::string> cells_of(const Row& row) {
 
 }  // namespace
 
-std::vector<std::string> ncu_metric_options() {
+std::vector<std::string> ncu_metric_options(bool instrumented) {
   std::string metrics;
   for (const Figure& figure : kCounts) {
-    if (metrics.find(figure.metric) != std::string::npos) continue;
+    if (!instrumented && std::string_view(figure.metric) == kExactWavefronts) continue;
     metrics += fmt::format("{}{}", metrics.empty() ? "" : ",", figure.metric);
   }
   std::vector<std::string> options{"--metrics", metrics};

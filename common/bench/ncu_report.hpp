@@ -11,8 +11,9 @@
 
 namespace convladder {
 
-// The options that make `ncu` measure what summarise() needs.
-std::vector<std::string> ncu_metric_options();
+// The options that make `ncu` measure what summarise() needs. `instrumented` adds the exact count
+// of shared wavefronts, for which ncu patches the kernel and slows it many times over.
+std::vector<std::string> ncu_metric_options(bool instrumented);
 
 // The numbers measured for one kernel launch, by Nsight Compute's names.
 using Launch = std::map<std::string, double>;

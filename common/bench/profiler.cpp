@@ -85,13 +85,14 @@ void end_profiled_part() {
 
 std::vector<std::vector<Launch>> profile_parts(const std::filesystem::path& ncu,
                                                const std::vector<std::string>& program,
-                                               const std::filesystem::path& report) {
+                                               const std::filesystem::path& report,
+                                               bool instrumented) {
   const Scratch scratch;
   const std::string fresh = scratch.path() / "report.ncu-rep";
   // Left to itself, ncu would lower the card's clocks, which a shared machine may not allow.
   std::vector<std::string> command{ncu,   "--clock-control", "none", "--target-processes",
                                    "all", "--export",        fresh};
-  const std::vector<std::string> metrics = ncu_metric_options();
+  const std::vector<std::string> metrics = ncu_metric_options(instrumented);
   command.insert(command.end(), metrics.begin(), metrics.end());
   command.insert(command.end(), program.begin(), program.end());
   const std::vector<std::size_t> counts = launches_per_part(run_ncu(command));

@@ -22,6 +22,7 @@ void end_profiled_part();
 // on success. Throws Error(kMissing) with the cause and the next move.
 std::vector<std::vector<Launch>> profile_parts(const std::filesystem::path& ncu,
                                                const std::vector<std::string>& program,
-                                               const std::filesystem::path& report);
+                                               const std::filesystem::path& report,
+                                               bool instrumented);
 
 }  // namespace convladder

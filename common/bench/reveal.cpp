@@ -21,9 +21,8 @@ std::string gain_cell(const Row* other, const Row& row) {
 }
 
 std::string ceiling_cell(const Row& row, const Machine& machine) {
-  if (!row.median_us || !row.shape || !machine.ceilings.contains(row.pipe)) return "";
-  const double tops = 2e-6 * static_cast<double>(row.shape->shape.multiply_adds()) / *row.median_us;
-  return fmt::format("{:.1f}%", 100 * tops / machine.ceilings.at(row.pipe));
+  const std::optional<double> share = ceiling_share(row, machine);
+  return share ? fmt::format("{:.1f}%", 100 * *share) : "";
 }
 
 std::string counter_cell(const Row* row, const std::string& name) {

@@ -115,7 +115,8 @@ void set_time(Row& row, std::vector<double> samples) {
 // Throws unless the row reads at most half as much as the version that it is to improve on.
 void require_fewer_reads(const Row& row, const std::string& rival, std::span<const Row> rows) {
   const auto other = std::ranges::find(rows, rival, &Row::variant);
-  if (other == rows.end() || !other->observed.counters.contains(kReads)) return;
+  const auto counted = [](const Row& one) { return one.observed.counters.contains(kReads); };
+  if (other == rows.end() || !counted(*other) || !counted(row)) return;
   const double ours = row.observed.counters.at(kReads);
   const double theirs = other->observed.counters.at(kReads);
   if (2 * ours <= theirs) return;
@@ -125,8 +126,7 @@ void require_fewer_reads(const Row& row, const std::string& rival, std::span<con
                           ours, rival, theirs));
 }
 
-void try_version(const Warmup& warmup, const Version& version, Workbench& bench, Row& row,
-                 std::span<const Row> earlier) {
+void try_version(const Warmup& warmup, const Version& version, Workbench& bench, Row& row) {
   const auto work = [&] { version.run(bench.on_device()); };
   if (warmup.draw != nullptr) {
     row.extra["picture"] = warmup.draw(bench.output_of(work));
@@ -135,7 +135,6 @@ void try_version(const Warmup& warmup, const Version& version, Workbench& bench,
   bench.verify(work);
   if (version.run_counted == nullptr) return;
   row.observed.counters[kReads] = bench.reads_per_element(version);
-  require_fewer_reads(row, version.improves_on, earlier);
 }
 
 // The rows are the CPU's and then the versions'.
@@ -217,7 +216,9 @@ std::vector<Row> run_warmup(const Warmup& warmup, const WarmupCase& problem, Dev
   for (const Version& version : warmup.versions) {
     Row row = new_row(version.name, problem.emulated ? "emulator" : "gpu");
     try {
-      try_version(warmup, version, bench, row, rows);
+      try_version(warmup, version, bench, row);
+      // On a tiny problem there may be nothing to share.
+      if (size >= warmup.emulator_size) require_fewer_reads(row, version.improves_on, rows);
     } catch (const Error& error) {
       row.status = error.code() == ExitCode::kWrong ? Status::kWrong : Status::kSkipped;
       row.reason = error.what();

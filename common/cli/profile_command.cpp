@@ -16,6 +16,7 @@ namespace convladder {
 namespace {
 
 constexpr double kLaunchSeconds = 3600;  // The kernel is known to end, and ncu replays it.
+constexpr int64_t kMostInstrumentedWork = 1'000'000'000;  // Multiply-adds.
 
 bool can_be_profiled(const Row& row) { return row.status == Status::kOk && row.device == "gpu"; }
 
@@ -72,7 +73,10 @@ void add_profiles(Log& log, const std::filesystem::path& ncu, const std::filesys
   const Scratch scratch;
   const std::filesystem::path rows = scratch.path() / "rows.json";
   write_log(rows, log);
-  const auto parts = profile_parts(ncu, {paths::program(), "profile-worker", rows}, report);
+  const bool small = std::ranges::all_of(log.results, [](const Row& row) {
+    return row.shape && row.shape->shape.multiply_adds() <= kMostInstrumentedWork;
+  });
+  const auto parts = profile_parts(ncu, {paths::program(), "profile-worker", rows}, report, small);
   if (parts.size() != count || std::ranges::any_of(parts, &std::vector<Launch>::empty)) {
     throw Error(ExitCode::kMissing, "ncu missed some launches; profile one step at a time");
   }

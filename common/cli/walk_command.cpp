@@ -7,9 +7,9 @@
 #include "bench/reveal.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/ladder.hpp"
 #include "cli/run_options.hpp"
 #include "conv/files.hpp"
-#include "conv/paths.hpp"
 #include "conv/text.hpp"
 
 namespace convladder {
@@ -102,8 +102,7 @@ class Walk {
       parse_shape(run.shape);  // A typo should show before the lecture starts.
     run.device = device_name(choose_backend(run.device));
     run.inspect = run.device == "emulator";
-    const auto recorded = paths::recorded_logs() / "h100/ladder.json";
-    if (run.inspect && std::filesystem::exists(recorded)) {
+    if (const auto recorded = recorded_ladder(); run.inspect && !recorded.empty()) {
       recorded_ = one_case_of(recorded, {.dtype = run.dtype});
     }
   }

@@ -81,7 +81,8 @@ TEST_CASE("a wrong version of a warm-up is caught and gets no time") {
     arrays.out[arrays.size] = 0;
   };
   const auto rows = rows_of(
-      {{"good", add}, {"idle", idle}, {"off", last_is_off}, {"over", overruns}, {"after", add}}, {});
+      {{"good", add}, {"idle", idle}, {"off", last_is_off}, {"over", overruns}, {"after", add}},
+      {});
   CHECK(rows.at(1).status == Status::kOk);
   CHECK_THAT(rows.at(2).reason, ContainsSubstring("never written"));
   CHECK_THAT(rows.at(3).reason, ContainsSubstring("output 99 should be"));

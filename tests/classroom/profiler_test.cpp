@@ -38,7 +38,7 @@ struct FakeNcu {
     write_file(report, "earlier");
   }
 
-  [[nodiscard]] auto profile() const { return profile_parts(program, {"true"}, report); }
+  [[nodiscard]] auto profile() const { return profile_parts(program, {"true"}, report, false); }
 
   Scratch scratch;
   fs::path program = scratch.path() / "ncu";
@@ -60,7 +60,7 @@ TEST_CASE("a recorded launch gives the figures of a lab report") {
   CHECK(number(profile, "occupancy_percent") == Approx(88.13));
   CHECK(number(profile, "registers") == 16);
   CHECK(std::get<std::string>(profile.at("main_stall")) == "short_scoreboard");
-  CHECK_FALSE(profile.contains("shared_load_wavefronts"));  // Not in this recording, so not zero.
+  CHECK_FALSE(profile.contains("shared_wavefronts"));  // Not in this recording, so not zero.
 
   const Fields padded = summarise(std::span(launches).last(1));
   CHECK(number(padded, "bank_conflicts") == 20'994);
