@@ -102,14 +102,17 @@ class Table:
         return "\n".join([*lines, r"  \hline", r"\end{tabular}", ""])
 
     def html(self) -> str:
-        starts = [' class="number">' if numeric else ">" for numeric in self._numeric]
+        aligned = ["right" if numeric else "left" for numeric in self._numeric]
 
-        def line(tag: str, texts: Iterable[str]) -> str:
-            cells = (f"<{tag}{start}{html.escape(t)}</{tag}>" for start, t in zip(starts, texts))
-            return f"<tr>{''.join(cells)}</tr>"
+        def element(tag: str, cell: Cell, side: str) -> str:
+            classes = side if cell.value is None else f"{side} number"
+            return f'<{tag} class="{classes}">{html.escape(cell.text)}</{tag}>'
 
-        head = line("th", (column.title for column in self.columns))
-        body = "\n".join(line("td", (cell.text for cell in row)) for row in self.rows)
+        def line(tag: str, cells: Iterable[Cell]) -> str:
+            return f"<tr>{''.join(element(tag, *pair) for pair in zip(cells, aligned))}</tr>"
+
+        head = line("th", (Cell(column.title) for column in self.columns))
+        body = "\n".join(line("td", row) for row in self.rows)
         return (
             f'<div class="table"><table><thead>{head}</thead><tbody>\n{body}</tbody></table></div>'
             f'<p class="caption">{html.escape(self.caption)}</p>'

@@ -60,7 +60,12 @@ def one_step(run: Run, name: str, dtypes: Sequence[str]) -> Table:
         share = fields.CEILING_SHARE.cell(run, row)
         if share.value and (pipe := fields.PIPES.get(row.text("pipe"))):
             share = Cell(f"{share.text} of {pipe.split()[0]}", share.value)
-        line = [Cell(row.dtype), outcome(run, row), fields.TOPS.cell(run, row), gain_over(row, before)]
+        line = [
+            Cell(row.dtype),
+            outcome(run, row),
+            fields.TOPS.cell(run, row),
+            gain_over(row, before),
+        ]
         line += [Cell() if base in (row, before) else gain_over(row, base), share]
         lines.append(line + [field.cell(run, row) for field in against_yardsticks(run)])
     return Table(columns, lines, source(run)).without_empty_columns()
@@ -90,6 +95,11 @@ def ceilings(machine: Machine, origin: str) -> Table:
     return Table([Column("Ceiling"), Column("Rate"), Column("Unit")], lines, f"{origin}.")
 
 
+def warmup_problem(row: Row) -> str:
+    size = row.others.get("size")
+    return f"{row.step} of size {size:,.0f}" if isinstance(size, float) else row.step
+
+
 def warmup(run: Run, name: str) -> Table:
     rows = [row for row in run.rows if row.step == name]
     first = next((row for row in rows if row.time_us), None)
@@ -101,7 +111,7 @@ def warmup(run: Run, name: str) -> Table:
         [Cell(row.variant or name), *(f.cell(run, row) for f in shown), Cell(_remark(row))]
         for row in rows
     ]
-    caption = f"{run.origin}; {rows[0].text('problem') or name}."
+    caption = f"{run.origin}; {warmup_problem(rows[0])}."
     return Table(columns, lines, caption).without_empty_columns()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from plots import compare, fields, units
+from plots import compare, fields, tables, units
 from plots.figures import style
 from plots.figures.bars import Bar, Panel, bar_chart, on_one_scale
 from plots.figures.canvas import Heading, round_factor, round_time
@@ -111,5 +111,6 @@ def warmup_chart(run: Run, name: str) -> Figure:
             bars.append(Bar(len(labels), copy_time, units.time(copy_time), style.OUTLINE))
             labels.append(copy)
     note = "In bold: the speedup over the first row, without the copies."
-    heading = Heading(f"Warm-up: {name}", rows[0].text("problem"), f"{run.origin}.", note)
+    problem = tables.warmup_problem(rows[0])
+    heading = Heading(f"Warm-up on {run.card}", problem, f"{run.origin}.", note)
     return bar_chart(heading, labels, [Panel("", bars, ticks=round_time, axis_label="time")])
