@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string::npos;
 
-// Leaves the words: no comments, no bold, no backquotes, and of a link only its text.
+// Leaves the words: no comments, no emphasis, no backquotes, and of a link only its text.
 std::string without_markup(std::string_view text) {
   std::string words;
   bool in_code = false;
@@ -22,8 +22,8 @@ std::string without_markup(std::string_view text) {
       text.remove_prefix(1);
     } else if (!in_code && text.starts_with("<!--") && text.find("-->") != kNowhere) {
       text.remove_prefix(text.find("-->") + 3);
-    } else if (!in_code && text.starts_with("**")) {
-      text.remove_prefix(2);
+    } else if (!in_code && text.front() == '*') {
+      text.remove_prefix(1);
     } else if (!in_code && text.front() == '[' && link_middle != kNowhere &&
                text.substr(link_middle).starts_with("](")) {
       text.remove_prefix(1);

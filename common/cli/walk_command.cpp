@@ -10,6 +10,7 @@
 #include "cli/ladder.hpp"
 #include "cli/run_options.hpp"
 #include "conv/files.hpp"
+#include "conv/scratch.hpp"
 #include "conv/text.hpp"
 
 namespace convladder {
@@ -172,9 +173,19 @@ class Walk {
     console_.say();
   }
 
+  // A replayed log may have gaps, and then the gain is against an earlier step.
+  [[nodiscard]] std::string rival_shown(const Entry& entry, DType dtype) const {
+    if (request_.replay.empty()) return rival_of(entry, dtype);
+    for (const Row& row : results_.results) {
+      if (row.label() != entry.name || row.dtype != name_of(dtype) || !row.median_us) continue;
+      if (const Row* parent = parent_of(row, results_.results)) return parent->step;
+    }
+    return "";
+  }
+
   Guess ask_for_guess(const Entry& entry) {
     const std::vector<DType> dtypes = types_of(entry, request_.run.dtype);
-    const std::string rival = dtypes.empty() ? "" : rival_of(entry, dtypes.front());
+    const std::string rival = dtypes.empty() ? "" : rival_shown(entry, dtypes.front());
     if (rival.empty()) {
       console_.pause("Enter: the result");
       return {entry.name, "", {}};
@@ -193,6 +204,8 @@ class Walk {
   // Runs the step and its rivals, unless they have run already.
   void run(const Entry& entry, bool with_yardsticks) {
     RunRequest request = request_.run;
+    const Scratch scratch;  // A walk keeps no log, so it needs no out/ to write in.
+    request.log = scratch.path() / "unused.json";
     request.yardsticks = with_yardsticks;
     request.steps = {entry.name};
     for (const DType dtype : types_of(entry, request.dtype)) {
