@@ -35,11 +35,11 @@ void AddressSpace::prepare(const Launch& launch, const Machine& machine, const M
   add_region(static_cast<std::byte*>(launch.dynamic_shared()), launch.shared_bytes, Space::kShared,
              "the dynamic array");
 
-  std::byte* const storage = image.thread_storage();
+  storage_ = image.thread_storage();
   for (const SharedArray& array : image.shared_arrays()) {
     if (image.declares(launch.kernel, array))
       declared_.push_back(static_cast<int>(regions_.size()));
-    add_region(storage + array.offset, array.bytes, Space::kShared, array.name);
+    add_region(storage_ + array.offset, array.bytes, Space::kShared, array.name);
   }
   for (const Allocation& allocation : machine.allocations()) {
     add_region(allocation.data, allocation.bytes, Space::kGlobal, "a tensor");
@@ -66,6 +66,7 @@ bool AddressSpace::is_static(uintptr_t address) const {
     return address - reinterpret_cast<uintptr_t>(start) < bytes;
   };
   return image_->contains(address) || within(launch_->arguments, launch_->argument_bytes) ||
+ std::ranges::any_of(image_->guard_offsets(), [&](std::size_t offset) { return within(storage_ + offset, 1); }) ||
          std::ranges::any_of(
              std::array{&threadIdx, &blockIdx, &blockDim, &gridDim},
              [&](const Extent* variable) { return within(variable, sizeof(Extent)); });

@@ -10,5 +10,7 @@ set(EMULATOR_FLAGS ${kernel_flags} -O2)
 # The emulator supplies the sanitizer's hooks itself, so these flags must never reach the linker.
 set(INSPECT_FLAGS ${kernel_flags} -Og -fno-reorder-blocks -fsanitize=thread
     -fsanitize-coverage=trace-pc --param=tsan-instrument-func-entry-exit=0
-    -fno-builtin-memcpy -fno-builtin-memset -U_FORTIFY_SOURCE -Wno-tsan)
-set(INSPECT_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memset)
+    -fno-builtin-memcpy -fno-builtin-memset -U_FORTIFY_SOURCE -Wno-tsan -fdata-sections)
+# Sorting keeps small thread-local flags out of the gap behind a __shared__ array, where they would
+# hide an overrun.
+set(INSPECT_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memset,--sort-section=alignment)

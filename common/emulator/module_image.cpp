@@ -115,7 +115,9 @@ void ModuleImage::read_file() {
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) continue;
       if (name == "convladder_dynamic_shared") continue;
       if (type == STT_FUNC) functions_[base_ + symbol.st_value] = name;
-      if (type == STT_TLS && symbol.st_value % kSharedArraySpacing == 0) {
+      if (type == STT_TLS && name.starts_with("_ZGV")) {
+        guard_offsets_.push_back(symbol.st_value);
+      } else if (type == STT_TLS && symbol.st_value % kSharedArraySpacing == 0) {
         shared_arrays_.push_back(
             {name, fmt::format("`{}`", source_name(name)), symbol.st_value, symbol.st_size});
       }

@@ -32,6 +32,9 @@ class ModuleImage {
   [[nodiscard]] const std::vector<SharedArray>& shared_arrays() const { return shared_arrays_; }
   [[nodiscard]] bool declares(const void* kernel, const SharedArray& array) const;
 
+  // Where g++ notes that it has "constructed" an array of a class such as half.
+  [[nodiscard]] const std::vector<std::size_t>& guard_offsets() const { return guard_offsets_; }
+
   // The calling thread's copy of the thread-local storage; null until the thread has used it.
   [[nodiscard]] std::byte* thread_storage() const;
 
@@ -48,6 +51,7 @@ class ModuleImage {
   uintptr_t end_ = 0;
   std::size_t storage_bytes_ = 0;
   std::vector<SharedArray> shared_arrays_;
+  std::vector<std::size_t> guard_offsets_;
   std::map<uintptr_t, std::string> functions_;
   std::vector<uintptr_t> paddings_;  // Where a run of no-ops starts in front of a function.
 };

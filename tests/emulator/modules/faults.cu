@@ -41,6 +41,14 @@ __global__ void shared_overrun(Data data) {
   data.out[threadIdx.x] = before[0] + tile[1] + after[0];
 }
 
+// g++ gives such an array a flag, which must neither raise an alarm nor hide the byte past its end.
+__global__ void half_overrun(Data data) {
+  __shared__ half tile[kThreads];
+  reinterpret_cast<int8_t*>(tile)[kThreads + 1 + threadIdx.x] = 1;  // <- half_overrun
+  __syncthreads();
+  data.out[threadIdx.x] = int(tile[kThreads - 1]);
+}
+
 __global__ void dynamic_overrun(Data /*data*/) {
   dynamic_shared<int>()[threadIdx.x * 64] = 1;  // <- dynamic_overrun
 }
@@ -198,6 +206,7 @@ Step describe_step() {
   add("global_underrun", run<global_underrun>);
   add("null_pointer", run<null_pointer>);
   add("shared_overrun", run<shared_overrun>);
+  add("half_overrun", run<half_overrun>);
   add("dynamic_overrun", run<dynamic_overrun>);
   add("misaligned_global", run<misaligned_global>);
   add("misaligned_shared", run<misaligned_shared>);

@@ -10,17 +10,18 @@
 #include "device/check.cuh"
 #include "emulator/instructions.hpp"
 
-// More than any card has, so that a small overrun stays in here. ModuleImage knows its name.
+// Dynamic shared memory, with a margin on each side. Its alignment has the linker put it after the
+// __shared__ arrays, and before the flags that g++ keeps for some of them (see flags.cmake).
 extern "C" {
-inline __shared__ unsigned char
-    convladder_dynamic_shared[5 * convladder::emulator::kSharedArraySpacing];
+inline thread_local __align__(convladder::emulator::kSharedArraySpacing / 2) unsigned char
+    convladder_dynamic_shared[6 * convladder::emulator::kSharedArraySpacing];
 }
 
 namespace convladder {
 
 template <class T>
 __device__ __forceinline__ T* dynamic_shared() {
-  return reinterpret_cast<T*>(convladder_dynamic_shared);
+  return reinterpret_cast<T*>(convladder_dynamic_shared + emulator::kSharedArraySpacing);
 }
 
 template <class... Params>
