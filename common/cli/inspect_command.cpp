@@ -21,13 +21,14 @@ struct Topic {
   const char* title;
 };
 
-constexpr std::array<Topic, 7> kMoreCounters = {{{"global_store_bytes", "global stores"},
-                                                 {"global_load_requests", "load requests"},
-                                                 {"global_load_sectors", "sectors"},
-                                                 {"global_register_load_bytes", "via registers"},
-                                                 {"shared_store_bytes", "shared stores"},
-                                                 {"multiply_adds_per_global_byte", "MAC/global B"},
-                                                 {"multiply_adds_per_shared_byte", "MAC/shared B"}}};
+constexpr std::array<Topic, 7> kMoreCounters = {
+    {{"global_store_bytes", "global stores"},
+     {"global_load_requests", "load requests"},
+     {"global_load_sectors", "sectors"},
+     {"global_register_load_bytes", "via registers"},
+     {"shared_store_bytes", "shared stores"},
+     {"multiply_adds_per_global_byte", "MAC/global B"},
+     {"multiply_adds_per_shared_byte", "MAC/shared B"}}};
 
 constexpr std::array<Topic, 3> kDetails = {{{"coalescing", "Worst coalescing"},
                                             {"bank_conflicts", "Worst bank conflicts"},
@@ -37,7 +38,8 @@ std::string format_counter(const Row& row, std::string_view name) {
   const auto found = row.observed.counters.find(std::string(name));
   if (found == row.observed.counters.end()) return "";
   if (name.ends_with("_bytes")) return format_bytes(static_cast<std::size_t>(found->second));
-  return name.ends_with("_byte") ? fmt::format("{:.3g}", found->second) : format_count(found->second);
+  return name.ends_with("_byte") ? fmt::format("{:.3g}", found->second)
+                                 : format_count(found->second);
 }
 
 // The counters that results_table() has no room for.
@@ -46,7 +48,8 @@ std::string more_counters(const std::vector<const Row*>& rows) {
   for (const Topic& counter : kMoreCounters) lines[0].emplace_back(counter.title);
   for (const Row* row : rows) {
     lines.push_back({row->label()});
-    for (const Topic& counter : kMoreCounters) lines.back().push_back(format_counter(*row, counter.key));
+    for (const Topic& counter : kMoreCounters)
+      lines.back().push_back(format_counter(*row, counter.key));
   }
   return align_columns(lines, "l" + std::string(kMoreCounters.size(), 'r'));
 }
@@ -91,7 +94,8 @@ void print_inspection(const Log& log, bool with_details) {
 // The emulator, in the worker process, reads the line from the environment.
 void skip_barrier(const RunRequest& request, int64_t line) {
   if (request.steps.size() != 1) {
-    throw Error(ExitCode::kBadInput, "--skip-barrier takes a line of one file; name exactly one step");
+    throw Error(ExitCode::kBadInput,
+                "--skip-barrier takes a line of one file; name exactly one step");
   }
   const std::filesystem::path path = find_step(request.steps[0]).entry.source;
   std::ifstream source(path);
@@ -105,10 +109,11 @@ void skip_barrier(const RunRequest& request, int64_t line) {
     if (number == line) chosen = std::to_string(line);
   }
   if (chosen.empty()) {
-    throw Error(ExitCode::kBadInput,
-                fmt::format("--skip-barrier: line {} of {} has no __syncthreads().\n{}", line,
-                            path.string(),
-                            barriers.empty() ? "That file has none" : "These lines do:" + barriers));
+    throw Error(
+        ExitCode::kBadInput,
+        fmt::format("--skip-barrier: line {} of {} has no __syncthreads().\n{}", line,
+                    path.string(),
+                    barriers.empty() ? "That file has none" : "These lines do:" + barriers));
   }
   setenv("CONVLADDER_SKIP_BARRIER", chosen.c_str(), 1);
 }
@@ -130,14 +135,15 @@ ExitCode inspect(RunRequest request, int64_t skipped_line) {
   return report_exercises(request, log, exit_code_of(log.results));
 }
 
-const Command kInspect(
-    "inspect", "Count what kernels do in the emulator, and find their bugs",
-    [](Options& options) -> Action {
-      const auto request = declare_run_options(options);
-      const auto& line = options.integer(
-          "--skip-barrier", "Run as if the __syncthreads() on this line were not there", 0, 0, INT_MAX);
-      return [request, &line] { return inspect(request(), line); };
-    });
+const Command kInspect("inspect", "Count what kernels do in the emulator, and find their bugs",
+                       [](Options& options) -> Action {
+                         const auto request = declare_run_options(options);
+                         const auto& line = options.integer(
+                             "--skip-barrier",
+                             "Run as if the __syncthreads() on this line were not there", 0, 0,
+                             INT_MAX);
+                         return [request, &line] { return inspect(request(), line); };
+                       });
 
 }  // namespace
 }  // namespace convladder

@@ -66,7 +66,8 @@ bool AddressSpace::is_static(uintptr_t address) const {
     return address - reinterpret_cast<uintptr_t>(start) < bytes;
   };
   return image_->contains(address) || within(launch_->arguments, launch_->argument_bytes) ||
- std::ranges::any_of(image_->guard_offsets(), [&](std::size_t offset) { return within(storage_ + offset, 1); }) ||
+         std::ranges::any_of(image_->guard_offsets(),
+                             [&](std::size_t offset) { return within(storage_ + offset, 1); }) ||
          std::ranges::any_of(
              std::array{&threadIdx, &blockIdx, &blockDim, &gridDim},
              [&](const Extent* variable) { return within(variable, sizeof(Extent)); });

@@ -65,8 +65,8 @@ class AddressSpace {
   const Launch* launch_ = nullptr;
   const ModuleImage* image_ = nullptr;
   std::byte* storage_ = nullptr;  // Of the module's thread-local variables.
-  std::vector<Region> regions_;  // The dynamic shared memory comes first.
-  std::vector<int> declared_;    // The shared regions that belong to this kernel.
+  std::vector<Region> regions_;   // The dynamic shared memory comes first.
+  std::vector<int> declared_;     // The shared regions that belong to this kernel.
   std::array<int, 2> recent_ = {};
   uint32_t next_shared_address_ = 0;
 };

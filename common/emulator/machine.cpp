@@ -16,17 +16,20 @@ namespace {
 
 struct Model {
   const char* name;
-  Card card;
+  int arch;
+  int shared_kibibytes;  // For one block.
 };
 
-constexpr int kKiB = 1024;
-constexpr std::array<Model, 7> kModels = {{{"V100", {70, false, 80, 96 * kKiB}},
-                                           {"T4", {75, false, 40, 64 * kKiB}},
-                                           {"A100", {80, false, 108, 163 * kKiB}},
-                                           {"RTX 3090", {86, false, 82, 99 * kKiB}},
-                                           {"RTX 4090", {89, false, 128, 99 * kKiB}},
-                                           {"H100", {90, true, 132, 227 * kKiB}},
-                                           {"RTX 5090", {120, false, 170, 99 * kKiB}}}};
+constexpr std::array<Model, 7> kModels = {{{"V100", 70, 96},
+                                           {"T4", 75, 64},
+                                           {"A100", 80, 163},
+                                           {"RTX 3090", 86, 99},
+                                           {"RTX 4090", 89, 99},
+                                           {"H100", 90, 227},
+                                           {"RTX 5090", 120, 99}}};
+
+// Few, so that on a small shape a persistent block still gets whole tiles, and several of them.
+constexpr int kMultiprocessors = 2;
 
 // Wide enough that an index which is badly wrong still lands in no other tensor.
 constexpr std::size_t kMarginBytes = std::size_t{64} << 20;
@@ -54,17 +57,19 @@ Allocation::Allocation(std::size_t bytes, std::size_t guard_bytes)
 
 Machine::Machine(int arch, bool inspect)
     : inspects_(inspect), skipped_barrier_(positive_setting("CONVLADDER_SKIP_BARRIER", 0)) {
-  const auto* model = std::ranges::find(kModels, arch, [](const Model& m) { return m.card.arch; });
+  const auto* model = std::ranges::find(kModels, arch, &Model::arch);
   if (model == kModels.end()) {
     std::string known;
-    for (const Model& m : kModels) known += fmt::format(" {}", m.card.arch);
+    for (const Model& m : kModels) known += fmt::format(" {}", m.arch);
     throw Error(
         ExitCode::kBadInput,
         fmt::format("the emulator has no card for --arch {}; choose one of{}", arch, known));
   }
   name_ = fmt::format("emulated {} (sm_{})", model->name, arch);
-  card_ = model->card;
-  card_.sm_count = positive_setting("CONVLADDER_SM_COUNT", card_.sm_count);
+  card_ = {.arch = arch,
+           .hopper = arch == 90,
+           .sm_count = positive_setting("CONVLADDER_SM_COUNT", kMultiprocessors),
+           .shared_bytes = model->shared_kibibytes * 1024};
   current_machine = this;
 }
 

@@ -12,6 +12,7 @@
 #include <span>
 #include <string_view>
 
+#include "conv/error.hpp"
 #include "emulator/instructions.hpp"
 
 namespace convladder::emulator {
@@ -67,9 +68,7 @@ ModuleImage::ModuleImage(const void* address) {
   for_each_loaded_object([&](const dl_phdr_info& object) {
     uintptr_t first = UINTPTR_MAX;
     uintptr_t end = 0;
-    std::size_t storage_bytes = 0;
     for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-      if (segment.p_type == PT_TLS) storage_bytes = segment.p_memsz;
       if (segment.p_type != PT_LOAD) continue;
       first = std::min(first, object.dlpi_addr + segment.p_vaddr);
       end = std::max(end, object.dlpi_addr + segment.p_vaddr + segment.p_memsz);
@@ -79,11 +78,11 @@ ModuleImage::ModuleImage(const void* address) {
     base_ = object.dlpi_addr;
     first_ = first;
     end_ = end;
-    storage_bytes_ = storage_bytes;
   });
   read_file();
   if (functions_.empty()) {
-    shared_arrays_.push_back({"", "the static shared memory", 0, storage_bytes_});  // Stripped.
+    throw Error(ExitCode::kMissing,
+                path_ + " has been stripped, and the emulator needs its symbols; build it again");
   }
 }
 

@@ -49,7 +49,6 @@ class ModuleImage {
   uintptr_t base_ = 0;  // What the loader added to the file's addresses.
   uintptr_t first_ = 0;
   uintptr_t end_ = 0;
-  std::size_t storage_bytes_ = 0;
   std::vector<SharedArray> shared_arrays_;
   std::vector<std::size_t> guard_offsets_;
   std::map<uintptr_t, std::string> functions_;

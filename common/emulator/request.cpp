@@ -10,10 +10,10 @@
 namespace convladder::emulator {
 namespace {
 
-Cost count_sectors(const Request& request) {
+Cost count_sectors(const Request& request, uint32_t lanes) {
   std::array<uintptr_t, kLanes> sorted{};
   int count = 0;
-  for (const int lane : LanesOf{request.lanes}) sorted[count++] = request.addresses[lane];
+  for (const int lane : LanesOf{lanes}) sorted[count++] = request.addresses[lane];
   if (!std::is_sorted(sorted.begin(), sorted.begin() + count)) {
     std::sort(sorted.begin(), sorted.begin() + count);
   }
@@ -75,18 +75,38 @@ int count_wavefronts(const Request& request, uint32_t lanes) {
   return schedule(request, lanes, [](int /*lane*/, int /*wavefront*/) {});
 }
 
+// A copy's data arrives a cache line at a time, and its zeros apart. Each arrival is a store.
+uint32_t first_arrival(const Request& request, uint32_t lanes) {
+  const uint32_t copying = lanes & request.copying_lanes;
+  if (copying == 0) return lanes;
+  const uintptr_t line = request.source_lines[std::countr_zero(copying)];
+  uint32_t together = 0;
+  for (const int lane : LanesOf{copying}) {
+    if (request.source_lines[lane] == line) together |= lane_bit(lane);
+  }
+  return together;
+}
+
 }  // namespace
 
+// A copy goes past the L1 cache, so one of its phases cannot use a sector that another has fetched.
 Cost cost_of(const Request& request) {
-  if (!is_shared(request.access)) return count_sectors(request);
+  const bool shared = is_shared(request.access);
+  if (!shared && request.access != Access::kGlobalCopy)
+    return count_sectors(request, request.lanes);
   const int width = lanes_per_phase(request);
-  Cost cost;
+  Cost total;
   for (int first = 0; first < kLanes; first += width) {
-    const uint32_t lanes = phase_lanes(request, first, width);
-    cost.actual += count_wavefronts(request, lanes);
-    cost.ideal += static_cast<int>(lanes != 0);
+    for (uint32_t rest = phase_lanes(request, first, width); rest != 0;) {
+      const uint32_t lanes = shared ? first_arrival(request, rest) : rest;
+      const Cost cost =
+          shared ? Cost{count_wavefronts(request, lanes), 1} : count_sectors(request, lanes);
+      total.actual += cost.actual;
+      total.ideal += cost.ideal;
+      rest &= ~lanes;
+    }
   }
-  return cost;
+  return total;
 }
 
 std::string draw_banks(const Request& request) {

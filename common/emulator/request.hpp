@@ -20,6 +20,7 @@ enum class Access : uint8_t {
 constexpr bool is_shared(Access access) { return access >= Access::kSharedLoad; }
 
 constexpr int kSectorBytes = 32;
+constexpr int kLineBytes = 128;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
 constexpr int kWavefrontBytes = kBanks * kBankBytes;
@@ -29,6 +30,9 @@ struct Request {
   int bytes = 0;  // Per lane: 1, 2, 4, 8 or 16.
   uint32_t lanes = 0;
   std::array<uintptr_t, kLanes> addresses = {};
+  // For the shared side of cp.async: the lanes that read global memory, and the line each reads.
+  uint32_t copying_lanes = 0;
+  std::array<uintptr_t, kLanes> source_lines = {};
 };
 
 // In sectors for global memory, in wavefronts for shared memory.

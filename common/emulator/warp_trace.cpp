@@ -46,6 +46,12 @@ void WarpTrace::fold(uint32_t running, Record& record, int64_t block_number) {
       request.bytes = static_cast<int>(lowest & 0xFF);
       record.count(code_ + (lowest >> 32), request, block_number);
       for (const int lane : LanesOf{request.lanes}) advance(lane);
+
+      // The shared side of a copy comes next.
+      request.copying_lanes = request.access == Access::kGlobalCopy ? request.lanes : 0;
+      for (const int lane : LanesOf{request.copying_lanes}) {
+        request.source_lines[lane] = request.addresses[lane] / kLineBytes;
+      }
     }
   }
 

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <map>
 
-
 #include "bench/runner.hpp"
 #include "catch.hpp"
 #include "conv/paths.hpp"
@@ -16,7 +15,9 @@ namespace {
 // Sets an environment variable for the workers that start during its life.
 class Setting {
  public:
-  Setting(const char* name, int value) : name_(name) { setenv(name, std::to_string(value).c_str(), 1); }
+  Setting(const char* name, int value) : name_(name) {
+    setenv(name, std::to_string(value).c_str(), 1);
+  }
   Setting(const Setting&) = delete;
   Setting& operator=(const Setting&) = delete;
   ~Setting() { unsetenv(name_); }
@@ -62,8 +63,6 @@ double constant_of(const std::string& step, const std::string& name) {
 }
 
 TEST_CASE("every step's idea brings its counter down") {
-  // With one multiprocessor, the persistent steps get whole tiles, as they do on a large shape.
-  const Setting few("CONVLADDER_SM_COUNT", 1);
   std::map<std::string, std::map<std::string, double>> seen;
   for (const Entry& entry : catalogue()) {
     if (entry.kind != Kind::kStep || entry.runs_on_cpu()) continue;
@@ -74,7 +73,8 @@ TEST_CASE("every step's idea brings its counter down") {
     CHECK(own.at(step.counter) < 0.9 * seen.at(step.builds_on).at(step.counter));
   }
   CHECK(seen.size() >= 11);
-  CHECK(seen.at("04_register_tiling").at("global_load_bytes") < seen.at("03_tiling").at("global_load_bytes"));
+  CHECK(seen.at("04_register_tiling").at("global_load_bytes") <
+        seen.at("03_tiling").at("global_load_bytes"));
 }
 
 TEST_CASE("the tiled steps load what the tiling formula predicts") {
@@ -82,7 +82,8 @@ TEST_CASE("the tiled steps load what the tiling formula predicts") {
   const DType dtype = GENERATE(DType::kFp16, DType::kInt8);
   const std::string whole_tiles = "n=1,h=10,w=18,c=32,k=128,pad=0";  // And no padding to skip.
   const auto work = static_cast<double>(parse_shape(whole_tiles).shape.multiply_adds());
-  const double per_product = 1 / constant_of(step, "kTilePixels") + 1 / constant_of(step, "kTileFilters");
+  const double per_product =
+      1 / constant_of(step, "kTilePixels") + 1 / constant_of(step, "kTileFilters");
   const auto counted = counters(step, whole_tiles, dtype);
   CHECK(counted.at("global_load_bytes") == work * per_product * size_of(dtype));
   CHECK(counted.at("multiply_adds_per_global_byte") <= 1 / per_product / size_of(dtype));
@@ -119,12 +120,12 @@ TEST_CASE("no step has a finding on a ragged shape") {
   for (const Entry& entry : catalogue()) {
     if (entry.kind != Kind::kStep || entry.runs_on_cpu()) continue;
     if (std::ranges::count(describe(entry).dtypes, dtype) == 0) continue;
-    CHECK(counters(entry.name, "n=2,h=9,w=11,c=19,k=9,r=3,s=5", dtype).at("global_store_bytes") > 0);
+    CHECK(counters(entry.name, "n=2,h=9,w=11,c=19,k=9,r=3,s=5", dtype).at("global_store_bytes") >
+          0);
   }
 }
 
 TEST_CASE("the Hopper steps are in order when their rings wrap and their blocks take many tiles") {
-  const Setting few("CONVLADDER_SM_COUNT", 2);
   const DType dtype = GENERATE(DType::kFp16, DType::kInt8);
   const std::string shape = "n=2,h=17,w=19,c=144,k=136";
   CHECK(counters("11", shape, dtype).at("global_load_bytes") <
@@ -146,7 +147,8 @@ TEST_CASE("counters do not depend on the number of host threads") {
 TEST_CASE("the inspect command prints what it saw, and exits 1 on a finding") {
   const auto run = [](std::vector<std::string> arguments) {
     const std::filesystem::path log = paths::root() / "tests/inspect.json";
-    arguments.insert(arguments.begin(), {paths::program(), "inspect", "05", "--dtype", "fp16", "--log", log});
+    arguments.insert(arguments.begin(),
+                     {paths::program(), "inspect", "05", "--dtype", "fp16", "--log", log});
     return run_process(arguments);
   };
   const ProcessResult sound = run({});

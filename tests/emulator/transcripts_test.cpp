@@ -11,14 +11,10 @@ namespace {
 // What the kernels of modules/transcripts.cu wrote on an H100. After changing one, run the [gpu]
 // case on a card: it prints the new value.
 const std::map<std::string, uint64_t> kHashesOnH100 = {
-    {"shuffles", 0xAC2339253F107DB6},
-    {"integers", 0x4803E8152D0E4D47},
-    {"halves", 0x757C7DF15F0A9770},
-    {"wmma_fp16", 0x0B7ABFC0BECABBF6},
-    {"wmma_fp16_sums", 0x0B7ABFC0BECABBF6},
-    {"wmma_int8", 0x8AEA2C29698573F6},
-    {"wmma_uint8", 0x10777383594A1928},
-    {"matrices", 0x6030F133816639B9},
+    {"shuffles", 0xAC2339253F107DB6},       {"integers", 0x4803E8152D0E4D47},
+    {"halves", 0x757C7DF15F0A9770},         {"wmma_fp16", 0x0B7ABFC0BECABBF6},
+    {"wmma_fp16_sums", 0x0B7ABFC0BECABBF6}, {"wmma_int8", 0x8AEA2C29698573F6},
+    {"wmma_uint8", 0x10777383594A1928},     {"matrices", 0x6030F133816639B9},
 };
 
 uint64_t fnv1a(const std::vector<std::byte>& bytes) {
@@ -30,7 +26,8 @@ uint64_t fnv1a(const std::vector<std::byte>& bytes) {
 void check_transcripts(Backend backend) {
   Runner runner({.timed = false});
   for (const auto& [variant, hash] : kHashesOnH100) {
-    const auto [row, output] = testing::run_variant(runner, "transcripts", variant, backend, 131072);
+    const auto [row, output] =
+        testing::run_variant(runner, "transcripts", variant, backend, 131072);
     CAPTURE(variant, row.reason);
     if (backend == Backend::kGpu && row.status == Status::kSkipped) continue;  // An older card.
     CHECK(row.status == Status::kOk);

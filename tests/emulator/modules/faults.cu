@@ -194,7 +194,8 @@ template <Slip kSlip, int kRowStride = 128>
 void run_pipeline(const Problem<int8_t>& problem) {
   const TiledView view{
       problem.input, 1, {{{128, 1, 128}, {16, kRowStride, 8}, {1, 16, 1}, {1, 16, 1}, {1, 16, 1}}}};
-  launch(pipeline<kSlip>, 1, kThreads, 1024, tensor_map(view), reinterpret_cast<int*>(problem.output));
+  launch(pipeline<kSlip>, 1, kThreads, 1024, tensor_map(view),
+         reinterpret_cast<int*>(problem.output));
 }
 
 Step describe_step() {

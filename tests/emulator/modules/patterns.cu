@@ -1,5 +1,6 @@
 // One warp, one access pattern per variant, with costs that can be worked out by hand.
 #include "device/kernel.cuh"
+#include "device/ptx.cuh"
 
 namespace convladder {
 
@@ -48,6 +49,16 @@ __global__ void banks(const int* /*in*/, int* out) {
   vector_at<kWords>(out + kWords * lane()) = loaded;
 }
 
+// Each quarter warp copies the same 128 bytes, which start kOffset words into a cache line.
+template <int kOffset>
+__global__ void copies(const int* in, int* out) {
+  __shared__ __align__(16) int tile[kWarpSize][4];
+  ptx::cp_async(tile[lane()], in + kOffset + lane() % 8 * 4);
+  ptx::cp_async_commit();
+  ptx::cp_async_wait<0>();
+  out[lane()] = tile[lane()][0];
+}
+
 // Every way of sharing that is in order, and so must raise no alarm.
 __global__ void well_ordered(const int* in, int* out) {
   __shared__ int8_t bytes[kWarpSize];
@@ -80,6 +91,7 @@ Step describe_step() {
                       variant<banks<1, 33>>("padded_column"), variant<banks<2, 2>>("8_bytes"),
                       variant<banks<4, 4>>("16_bytes"), variant<banks<4, 8>>("16_bytes_two_way"),
                       variant<banks<4, 4, 2>>("16_bytes_in_pairs"),
+                      variant<copies<0>>("copy_one_line"), variant<copies<16>>("copy_two_lines"),
                       variant<well_ordered>("well_ordered")}};
 }
 

@@ -128,7 +128,8 @@ __device__ void note_fragment(Transcript& out, Fragment& fragment, Layout... lay
     for (int i = lane(); i < kRows * kColumns; i += kWarpSize) {
       const int row = i / kColumns;
       const int column = i % kColumns;
-      matrix[kRowMajor ? row * kStride + column : column * kStride + row] = T(pass == 0 ? row : column);
+      matrix[kRowMajor ? row * kStride + column : column * kStride + row] =
+          T(pass == 0 ? row : column);
     }
     __syncwarp();
     wmma::load_matrix_sync(fragment, matrix, kStride, layout...);

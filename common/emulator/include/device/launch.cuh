@@ -13,8 +13,9 @@
 // Dynamic shared memory, with a margin on each side. Its alignment has the linker put it after the
 // __shared__ arrays, and before the flags that g++ keeps for some of them (see flags.cmake).
 extern "C" {
-inline thread_local __align__(convladder::emulator::kSharedArraySpacing / 2) unsigned char
-    convladder_dynamic_shared[6 * convladder::emulator::kSharedArraySpacing];
+inline thread_local __align__(
+    convladder::emulator::kSharedArraySpacing /
+    2) unsigned char convladder_dynamic_shared[6 * convladder::emulator::kSharedArraySpacing];
 }
 
 namespace convladder {
