@@ -5,6 +5,7 @@
 
 #include "bench/lesson.hpp"
 #include "bench/reveal.hpp"
+#include "bench/table.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/ladder.hpp"
