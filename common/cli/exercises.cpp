@@ -8,21 +8,39 @@
 namespace convladder {
 namespace {
 
-// The three are run together, so that they are timed in turn or counted alike.
-grade::Attempt attempt_of(const Row& row, const Selection& exercise, const Selection& step,
-                          Runner& runner) {
-  if (row.status != Status::kOk || !row.shape) return {.own = row};
-  const Backend backend = row.device == "gpu" ? Backend::kGpu : Backend::kInspect;
-  const Case problem{.shape = *row.shape,
-                     .dtype = row.dtype == name_of(DType::kFp16) ? DType::kFp16 : DType::kInt8,
-                     .data = row.data == name_of(Data::kLab) ? Data::kLab : Data::kWide,
-                     .seed = row.seed};
+// Runs the exercise, its step and that step's parent together, so that they are measured alike.
+grade::Attempt attempt_of(const Selection& exercise, const Selection& step, Backend backend,
+                          const Case& problem, Runner& runner) {
   const Selection parent = find_step(describe(step.entry).builds_on);
   const std::vector<Job> jobs = {make_job(exercise, backend, problem),
                                  make_job(step, backend, problem),
                                  make_job(parent, backend, problem)};
   const std::vector<Row> rows = runner.run(jobs, problem);
   return {.own = rows[0], .step = rows[1], .parent = rows[2]};
+}
+
+// On a GPU the counter is taken as well as the time, because a small idea can hide in the noise.
+std::vector<grade::Attempt> attempts_at(const Selection& exercise, const Selection& step,
+                                        const Log& log, Runner& runner) {
+  std::vector<grade::Attempt> attempts;
+  for (const Row& row : log.results) {
+    if (row.label() != exercise.entry.name || !row.shape) continue;
+    if (row.status != Status::kOk) {
+      attempts.push_back({.own = row});
+      continue;
+    }
+    Case problem{.shape = *row.shape,
+                 .dtype = row.dtype == name_of(DType::kFp16) ? DType::kFp16 : DType::kInt8,
+                 .data = row.data == name_of(Data::kLab) ? Data::kLab : Data::kWide,
+                 .seed = row.seed};
+    if (row.device == device_name(Backend::kGpu)) {
+      attempts.push_back(attempt_of(exercise, step, Backend::kGpu, problem, runner));
+      problem.shape = parse_shape("small");
+    }
+    attempts.push_back(attempt_of(exercise, step, Backend::kInspect, problem, runner));
+  }
+  std::erase_if(attempts, [](const auto& each) { return each.own.status == Status::kSkipped; });
+  return attempts;
 }
 
 }  // namespace
@@ -37,11 +55,7 @@ ExitCode report_exercises(const RunRequest& request, const Log& log, ExitCode co
 
     Runner runner({.arch = request.arch == 0 ? kDefaultArch : request.arch,
                    .limits = {.seconds = static_cast<double>(request.timeout)}});
-    std::vector<grade::Attempt> attempts;
-    for (const Row& row : log.results) {
-      if (row.label() != exercise.entry.name || row.status == Status::kSkipped) continue;
-      attempts.push_back(attempt_of(row, exercise, find_step(origin), runner));
-    }
+    const auto attempts = attempts_at(exercise, find_step(origin), log, runner);
     if (attempts.empty()) continue;
     const grade::ExerciseVerdict verdict = grade::judge_exercise(attempts);
     fmt::print("\nExercise {}, on {}: {}\n{}", exercise.entry.name, origin,

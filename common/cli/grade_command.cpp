@@ -167,9 +167,9 @@ std::vector<Log> grade_here(const grade::Classroom& classroom,
 void draw_chart(const fs::path& out, const fs::path& class_log, const Settings& settings,
                 bool slurm) {
   Words arguments = {"plot", "--main", "--out=" + out.string(), "--", class_log};
-  if (settings.backend == Backend::kGpu && !slurm) {
-    write_log(out / "ladder.json", grade::timed_ladder(settings));
-    arguments.push_back(out / "ladder.json");
+  if (settings.backend == Backend::kGpu) {
+    if (!slurm) write_log(out / "ladder.json", grade::timed_ladder(settings));
+    if (fs::exists(out / "ladder.json")) arguments.push_back(out / "ladder.json");
   }
   std::fflush(stdout);
   try {

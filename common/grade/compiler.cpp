@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -30,6 +31,19 @@ Words joined(std::initializer_list<Words> parts) {
   Words words;
   for (const Words& part : parts) words.insert(words.end(), part.begin(), part.end());
   return words;
+}
+
+// Such a failure says nothing about the source.
+bool was_interrupted(const ProcessResult& result) {
+  if (result.end == ProcessResult::End::kSignalled) {
+    return result.code == SIGTERM || result.code == SIGKILL;
+  }
+  constexpr std::array kSigns = {"No space left on device", "Disk quota exceeded",
+                                 "Terminated signal",       "Killed signal",
+                                 "due to signal 15",        "due to signal 9"};
+  return std::ranges::any_of(kSigns, [&](const char* sign) {
+    return result.err.find(sign) != std::string::npos;
+  });
 }
 
 // A private directory in the cache, from which a finished module can be renamed into place.
@@ -63,11 +77,8 @@ class Workshop {
         {.limits = kCompilerLimits, .environment = {{"TMPDIR", directory_}, {"LC_ALL", "C"}}});
     if (result.ok()) return "";
     const std::string output = result.err + result.out;
-    const bool stopped = result.end == ProcessResult::End::kSignalled &&
-                         (result.code == SIGTERM || result.code == SIGKILL);
-    if (stopped || output.find("No space left on device") != std::string::npos) {
-      throw Error(ExitCode::kMissing,
-                  "the compiler " + (stopped ? result.describe() : "ran out of disk space"));
+    if (was_interrupted(result)) {
+      throw Error(ExitCode::kMissing, "the compiler was stopped, or ran out of disk space.");
     }
     if (result.end == ProcessResult::End::kExited && !output.empty()) return output;
     return fmt::format("error: the compiler {}\n{}", result.describe(), output);

@@ -8,12 +8,17 @@
 namespace convladder::grade {
 namespace {
 
+// A counter is exact, so it must get nearly all the way to the step's. A time has noise.
+double goal_of(const Attempt& attempt, const Progress& progress) {
+  return progress.goal(attempt.own.median_us ? 0.75 : 0.95);
+}
+
 std::string figures(const Attempt& attempt, const Progress& progress) {
   const bool timed = attempt.own.median_us.has_value();
   const auto show = timed ? format_time : format_count;
   return fmt::format("{} is {}, and the goal {} ({} has {}, {} has {})",
                      timed ? "the time" : attempt.step.counter, show(progress.own),
-                     show(progress.goal()), attempt.parent.step, show(progress.parent),
+                     show(goal_of(attempt, progress)), attempt.parent.step, show(progress.parent),
                      attempt.step.step, show(progress.step));
 }
 
@@ -35,10 +40,11 @@ ExerciseVerdict judge_exercise(std::span<const Attempt> attempts) {
     const auto progress = progress_of(own, attempt.step, attempt.parent);
     if (progress && progress->telling()) {
       measured = true;
-      took = took && progress->reached();
+      took = took && progress->own <= goal_of(attempt, *progress);
       measures += fmt::format("    {}: {}\n", own.dtype, figures(attempt, *progress));
     } else {
-      measures += fmt::format("    {}: {} itself shows no gain here\n", own.dtype, attempt.step.step);
+      measures += fmt::format("    {}: {} itself gains nothing here in {}\n", own.dtype,
+                              attempt.step.step, own.median_us ? "time" : attempt.step.counter);
     }
   }
 

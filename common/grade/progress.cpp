@@ -37,13 +37,14 @@ std::optional<Progress> progress_of(const Row& own, const Row& step, const Row& 
 }
 
 Lesson lesson_by_counters(const Row& own, std::span<const Row> ladder) {
+  constexpr double kMostOfTheWay = 0.75;
   for (const Row& step : ladder) {
     const auto parent = std::ranges::find_if(ladder, [&](const Row& row) {
       return is_rung(row, own.dtype) && row.step == step.builds_on;
     });
     if (!is_rung(step, own.dtype) || parent == ladder.end()) continue;
     const auto progress = progress_of(own, step, *parent);
-    if (progress && progress->telling() && !progress->reached()) {
+    if (progress && progress->telling() && progress->own > progress->goal(kMostOfTheWay)) {
       return {step.step, fmt::format("{} is {} here and {} there: {}", step.counter,
                                      format_count(progress->own), format_count(progress->step),
                                      step.idea)};

@@ -18,9 +18,8 @@ struct Progress {
   // False where the step itself gains under 3%, so that there is nothing to judge by.
   [[nodiscard]] bool telling() const { return step < 0.97 * parent; }
 
-  // Three quarters of the way from the parent to the step.
-  [[nodiscard]] double goal() const { return step + (parent - step) / 4; }
-  [[nodiscard]] bool reached() const { return own <= goal(); }
+  // The figure that lies this share of the way from the parent's to the step's.
+  [[nodiscard]] double goal(double share) const { return parent + (step - parent) * share; }
 };
 
 // By the time if `own` has one, else by the step's counter. Totals are scaled to own's shape.

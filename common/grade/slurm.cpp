@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <random>
@@ -240,7 +239,10 @@ Log run_task(const fs::path& orders, const Settings& settings) {
   if (!unchanged()) {
     log = to_retry(submission, settings, "the file changed, or its task could not see it");
   }
-  write_log(orders.parent_path().parent_path() / "verdicts" / order.verdict_name, log);
+  const fs::path classroom = orders.parent_path().parent_path();
+  write_log(classroom / "verdicts" / order.verdict_name, log);
+  // The chart shows the steps too, and the login node has no card to time them on.
+  if (best_row(log).median_us) write_log(classroom / "ladder.json", timed_ladder(settings));
   return log;
 }
 

@@ -61,6 +61,15 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+// After a number, a quote separates digits: 1'000.
+bool ends_in_number(std::string_view text) {
+  std::size_t start = text.size();
+  while (start > 0 && std::isxdigit(static_cast<unsigned char>(text[start - 1])) != 0) --start;
+  if (start == text.size()) return false;
+  const char before = start > 0 ? text[start - 1] : ' ';
+  return before == 'x' || before == '\'' || std::isdigit(static_cast<unsigned char>(text[start])) != 0;
+}
+
 // One past the comment or literal that starts at `at`, or `at` itself if none does.
 std::size_t skip_non_code(std::string_view source, std::size_t at) {
   const std::string_view rest = source.substr(at);
@@ -77,8 +86,7 @@ std::size_t skip_non_code(std::string_view source, std::size_t at) {
   if (rest.starts_with("R\"") && rest.find('(') != kNone) {
     return past(fmt::format("){}\"", rest.substr(2, rest.find('(') - 2)), at);
   }
-  const bool digit_separator = at > 0 && std::isxdigit(static_cast<unsigned char>(source[at - 1]));
-  if (rest[0] == '"' || (rest[0] == '\'' && !digit_separator)) {
+  if (rest[0] == '"' || (rest[0] == '\'' && !ends_in_number(source.substr(0, at)))) {
     std::size_t end = 1;
     while (end < rest.size() && rest[end] != rest[0] && rest[end] != '\n') {
       end += rest[end] == '\\' ? 2 : 1;

@@ -1,0 +1,71 @@
+#include "workspace.hpp"
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "catch.hpp"
+#include "conv/files.hpp"
+#include "conv/paths.hpp"
+
+namespace convladder::testing {
+
+namespace fs = std::filesystem;
+
+fs::path sample(const std::string& name) {
+  return paths::source() / "tests/grade/samples" / (name + ".cu");
+}
+
+void wait_for_file(const fs::path& directory, const std::string& extension) {
+  for (int tries = 0; tries < 1200; ++tries) {
+    std::error_code absent;
+    for (const fs::path& file : fs::directory_iterator(directory, absent)) {
+      if (file.extension() == extension) return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+Workspace::Workspace() {
+  std::string name = fs::temp_directory_path() / "convladder test XXXXXX";
+  REQUIRE(mkdtemp(name.data()) != nullptr);
+  directory_ = name;
+  environment = {{"CONVLADDER_CACHE", directory_ / "cache"},
+                 {"CONVLADDER_USER_STEPS", directory_ / "steps"}};
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  fs::remove_all(directory_, ignored);
+}
+
+void Workspace::hand_in(const std::string& name, const fs::path& to) const {
+  write_file(directory_ / to, read_file(sample(name)));
+}
+
+std::vector<std::string> Workspace::command(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), paths::program());
+  return arguments;
+}
+
+ProcessOptions Workspace::options() const {
+  return {.limits = {.seconds = 600}, .directory = directory_, .environment = environment};
+}
+
+ProcessResult Workspace::run(const std::vector<std::string>& arguments) const {
+  ProcessResult result = run_process(command(arguments), options());
+  UNSCOPED_INFO(result.out << result.err);
+  REQUIRE(result.end == ProcessResult::End::kExited);
+  UNSCOPED_INFO(result.out << result.err);
+  return result;
+}
+
+Row Workspace::row(const std::string& name, const std::string& dtype) const {
+  for (const Row& row : read_log(directory_ / "log.json").results) {
+    if (row.step.ends_with(name) && row.dtype == dtype) return row;
+  }
+  FAIL("the log has no " << dtype << " row for " << name);
+  return {};
+}
+
+}  // namespace convladder::testing
