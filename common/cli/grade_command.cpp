@@ -32,9 +32,11 @@ class SettingOptions {
   explicit SettingOptions(Options& options)
       : shape_(options.text("--shape", "The lab's constants, such as lab5 or c=64,k=64", "lab")),
         dtype_(options.choice("--dtype", "The types to build", {"fp16", "int8", "both"}, "both")),
-        data_(options.choice("--data", "Small integers, or the whole range", {"lab", "wide"}, "lab")),
+        data_(
+            options.choice("--data", "Small integers, or the whole range", {"lab", "wide"}, "lab")),
         seed_(options.integer("--seed", "For the data", 1, 0, INT64_MAX)),
-        device_(options.choice("--device", "Default: the GPU if there is one", {"gpu", "emulator"})),
+        device_(
+            options.choice("--device", "Default: the GPU if there is one", {"gpu", "emulator"})),
         arch_(options.choice("--arch", "The emulator's card", {"70", "80", "89", "90", "120"})),
         timeout_(options.integer("--timeout", "Seconds for one launch; 0 picks them", 0, 0, 86400)),
         memory_(options.integer("--memory", "Resident MiB for a submission", 4096, 64, 1 << 24)) {}
@@ -218,7 +220,8 @@ Action declare_grade(Options& options) {
       .setting_options = SettingOptions(options),
       .csv = options.text("--csv", "Write the gradebook here"),
       .log = options.text("--log", "Write the log here"),
-      .out = options.text("--out", "A class's verdicts, pages and chart (default: under out/grade)"),
+      .out =
+          options.text("--out", "A class's verdicts, pages and chart (default: under out/grade)"),
       .slurm = options.flag("--slurm", "Spread the class over a Slurm job array"),
       .slurm_options = options.list("--slurm-option", "For sbatch: --slurm-option=--partition=gpu"),
       .no_wait = options.flag("--no-wait", "Submit to Slurm and return; call again to merge")};

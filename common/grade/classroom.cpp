@@ -41,7 +41,9 @@ std::string student_of(fs::path below) {
 // The student's name as a file's, and unlike any in `taken`.
 std::string page_name(std::string student, const std::set<std::string>& taken) {
   constexpr std::size_t kLongest = 200;
-  const auto unfit = [](char c) { return std::string_view("/\\:*?\"<>|").find(c) != std::string::npos; };
+  const auto unfit = [](char c) {
+    return std::string_view("/\\:*?\"<>|").find(c) != std::string::npos;
+  };
   std::ranges::replace_if(student, unfit, '_');
   student = shortened(student, kLongest);
   std::string name = student + ".html";

@@ -41,9 +41,8 @@ bool was_interrupted(const ProcessResult& result) {
   constexpr std::array kSigns = {"No space left on device", "Disk quota exceeded",
                                  "Terminated signal",       "Killed signal",
                                  "due to signal 15",        "due to signal 9"};
-  return std::ranges::any_of(kSigns, [&](const char* sign) {
-    return result.err.find(sign) != std::string::npos;
-  });
+  return std::ranges::any_of(
+      kSigns, [&](const char* sign) { return result.err.find(sign) != std::string::npos; });
 }
 
 // A private directory in the cache, from which a finished module can be renamed into place.
@@ -115,9 +114,9 @@ std::string architecture_flag() {
 }  // namespace
 
 fs::path cache_directory() {
-  for (const auto& [variable, below] : {std::pair("CONVLADDER_CACHE", ""),
-                                        std::pair("XDG_CACHE_HOME", "convladder"),
-                                        std::pair("HOME", ".cache/convladder")}) {
+  for (const auto& [variable, below] :
+       {std::pair("CONVLADDER_CACHE", ""), std::pair("XDG_CACHE_HOME", "convladder"),
+        std::pair("HOME", ".cache/convladder")}) {
     const char* value = std::getenv(variable);
     if (value != nullptr && *value != '\0') return fs::absolute(value) / below;
   }

@@ -148,7 +148,8 @@ std::string feedback_page(const Log& log) {
   std::string page = fmt::format("{0}<title>{1}</title>\n<h1>{1}</h1>\n<p>{2}</p>\n", kPageHead,
                                  as_html(text_in(best, "student")), as_html(best.step));
   std::vector<Section> sections = sections_of(log);
-  std::rotate(sections.begin(), sections.end() - 1, sections.end());  // A page is read from the top.
+  std::rotate(sections.begin(), sections.end() - 1,
+              sections.end());  // A page is read from the top.
   for (const Section& section : sections) {
     page += fmt::format("<h2>{}</h2>\n", as_html(section.heading));
     for (const std::string& note : section.notes) page += fmt::format("<p>{}</p>\n", as_html(note));

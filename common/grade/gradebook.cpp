@@ -52,11 +52,11 @@ Cells csv_cells(const Log& log) {
     cells.push_back(row != nullptr ? std::string(name_of(row->status)) : "");
     cells.push_back(milliseconds(row));
   }
-  cells.insert(cells.end(),
-               {text_in(best, "faster_than"), text_in(best, "slower_than"),
-                text_in(best, "next_lesson"), reasons_of(log),
-                best.device == "gpu" ? log.machine.gpu : "emulator",
-                best.shape ? shape_option(best.shape->shape) : "", std::to_string(best.seed)});
+  cells.insert(
+      cells.end(),
+      {text_in(best, "faster_than"), text_in(best, "slower_than"), text_in(best, "next_lesson"),
+       reasons_of(log), best.device == "gpu" ? log.machine.gpu : "emulator",
+       best.shape ? shape_option(best.shape->shape) : "", std::to_string(best.seed)});
   return cells;
 }
 

@@ -46,11 +46,12 @@ std::string line_directive(const fs::path& file, Backend backend) {
 
 Unit unit_of(const Source& source, Backend backend) {
   const bool emulated = is_emulated(backend);
-  return {.text = (emulated ? "#include <cuda_runtime.h>\n#include \"grade/lab/emulated.cuh\"\n" : "") +
-                  source.prelude + line_directive(source.file, backend) +
-                  (emulated ? for_emulator(source.text) : source.text),
-          .flags = source.flags,
-          .other_inputs = source.other_inputs};
+  return {
+      .text = (emulated ? "#include <cuda_runtime.h>\n#include \"grade/lab/emulated.cuh\"\n" : "") +
+              source.prelude + line_directive(source.file, backend) +
+              (emulated ? for_emulator(source.text) : source.text),
+      .flags = source.flags,
+      .other_inputs = source.other_inputs};
 }
 
 std::string first_error(std::string_view output) {
@@ -79,13 +80,15 @@ Error does_not_compile(std::string_view output) {
 }
 
 Error emulator_lacks(std::string_view feature) {
-  return {ExitCode::kMissing, fmt::format("{} {}. Run this file on a GPU.", kEmulatorLacks, feature)};
+  return {ExitCode::kMissing,
+          fmt::format("{} {}. Run this file on a GPU.", kEmulatorLacks, feature)};
 }
 
 // A header of the CUDA toolkit that has no stand-in, or "".
 std::string missing_header(const Source& source, std::string_view output) {
   for (const std::string& header : included_headers(source.text)) {
-    const bool of_toolkit = header.starts_with("cuda") || header.starts_with("cooperative_groups") ||
+    const bool of_toolkit = header.starts_with("cuda") ||
+                            header.starts_with("cooperative_groups") ||
                             header.starts_with("cub/") || header.starts_with("thrust/");
     if (of_toolkit && output.find(header + ": No such file") != kNone) return header;
   }
@@ -138,16 +141,17 @@ std::string pipe_of(std::string_view text, DType dtype) {
 fs::path build_step_module(const fs::path& directory, Backend backend) {
   const bool warmup = fs::exists(directory / "warmup.cu");
   const char* name = warmup ? "warmup.cu" : backend == Backend::kCpu ? "conv.cpp" : "conv.cu";
-  Source source{.file = fs::absolute(directory / name),
-                .prelude = fmt::format("#include \"device/{}_entry.cpp\"\n",
-                                       warmup ? "warmup" : "module")};
+  Source source{
+      .file = fs::absolute(directory / name),
+      .prelude = fmt::format("#include \"device/{}_entry.cpp\"\n", warmup ? "warmup" : "module")};
   if (uses_cutlass(source.text)) source.prelude += "#include <cutlass/numeric_types.h>\n";
 
   // Headers beside the source, or in folders below it.
   std::set<fs::path> headers;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(directory)) {
     const std::string extension = entry.path().extension();
-    const bool is_code = extension.starts_with(".h") || extension.starts_with(".c") || extension == ".inc";
+    const bool is_code =
+        extension.starts_with(".h") || extension.starts_with(".c") || extension == ".inc";
     if (is_code && extension != ".html" && extension != ".csv" && entry.is_regular_file() &&
         entry.path().filename() != name) {
       headers.insert(entry.path());

@@ -24,6 +24,7 @@ std::filesystem::path build_step_module(const std::filesystem::path& directory, 
 // The sizes are constants in a submission, so its module serves one type and one shape. In the
 // emulator, `arch` sets __CUDA_ARCH__.
 std::filesystem::path build_submission(const std::filesystem::path& file, DType dtype,
-                                       const Shape& shape, Backend backend, int arch = kDefaultArch);
+                                       const Shape& shape, Backend backend,
+                                       int arch = kDefaultArch);
 
 }  // namespace convladder::grade

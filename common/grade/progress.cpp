@@ -45,9 +45,9 @@ Lesson lesson_by_counters(const Row& own, std::span<const Row> ladder) {
     if (!is_rung(step, own.dtype) || parent == ladder.end()) continue;
     const auto progress = progress_of(own, step, *parent);
     if (progress && progress->telling() && progress->own > progress->goal(kMostOfTheWay)) {
-      return {step.step, fmt::format("{} is {} here and {} there: {}", step.counter,
-                                     format_count(progress->own), format_count(progress->step),
-                                     step.idea)};
+      return {step.step,
+              fmt::format("{} is {} here and {} there: {}", step.counter,
+                          format_count(progress->own), format_count(progress->step), step.idea)};
     }
   }
   return {};

@@ -45,7 +45,8 @@ Order read_order(const fs::path& file) {
 }
 
 bool starts_with_any(std::string_view option, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return option.starts_with(name); });
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return option.starts_with(name); });
 }
 
 bool asks_for_gpus(const std::string& option) {
@@ -80,8 +81,9 @@ std::set<std::string> in_hand(const fs::path& jobs, const SlurmRequest& request)
   }
   command.insert(command.end(),
                  {"squeue", "--all", "--array", "--noheader", "--format=%j/%K", "--name=" + names});
-  std::ranges::copy_if(request.site_options, std::back_inserter(command),
-                       [](const auto& word) { return starts_with_any(word, {"--clusters=", "-M"}); });
+  std::ranges::copy_if(request.site_options, std::back_inserter(command), [](const auto& word) {
+    return starts_with_any(word, {"--clusters=", "-M"});
+  });
   const ProcessResult result = call_slurm(command);
   if (!result.ok()) {
     throw Error(ExitCode::kMissing,
@@ -98,7 +100,8 @@ std::set<std::string> in_hand(const fs::path& jobs, const SlurmRequest& request)
   return verdicts;
 }
 
-void submit(const Classroom& classroom, std::span<const Order> orders, const SlurmRequest& request) {
+void submit(const Classroom& classroom, std::span<const Order> orders,
+            const SlurmRequest& request) {
   std::random_device random;
   const std::string name = fmt::format("{}{:08x}{:08x}", kJobPrefix, random(), random());
   const fs::path job = fs::absolute(classroom.directory() / "slurm" / name);
@@ -117,10 +120,10 @@ void submit(const Classroom& classroom, std::span<const Order> orders, const Slu
     command.emplace_back("--gres=gpu:1");
   }
   command.insert(command.end(), request.site_options.begin(), request.site_options.end());
-  command.insert(command.end(),
-                 {"--parsable", "--job-name=" + name, fmt::format("--array=0-{}", orders.size() - 1),
-                  "--chdir=" + fs::current_path().string(),
-                  "--output=" + output_pattern + "/%a.log", job / "task.sh"});
+  command.insert(command.end(), {"--parsable", "--job-name=" + name,
+                                 fmt::format("--array=0-{}", orders.size() - 1),
+                                 "--chdir=" + fs::current_path().string(),
+                                 "--output=" + output_pattern + "/%a.log", job / "task.sh"});
   command.insert(command.end(), request.task_command.begin(), request.task_command.end());
   command.push_back(job);
 
@@ -186,8 +189,9 @@ void wait_for(const std::set<std::string>& wanted, const fs::path& jobs,
 std::string card_chosen_by(std::span<const std::string> site_options) {
   std::set<std::string> choices;
   for (const std::string& option : site_options) {
-    if (asks_for_gpus(option) || starts_with_any(option, {"--partition=", "-p", "--constraint=", "-C",
-                                                          "--clusters=", "-M", "--nodelist=", "-w"})) {
+    if (asks_for_gpus(option) ||
+        starts_with_any(option, {"--partition=", "-p", "--constraint=", "-C", "--clusters=", "-M",
+                                 "--nodelist=", "-w"})) {
       choices.insert(option);
     }
   }
@@ -210,7 +214,8 @@ std::vector<Log> grade_on_slurm(const Classroom& classroom, std::span<const Subm
   const fs::path jobs = classroom.directory() / "slurm";
   if (request.wait) {
     std::set<std::string> wanted;
-    for (const Submission& each : submissions) wanted.insert(classroom.verdict_file(each).filename());
+    for (const Submission& each : submissions)
+      wanted.insert(classroom.verdict_file(each).filename());
     wait_for(wanted, jobs, request);
   }
 
@@ -218,10 +223,11 @@ std::vector<Log> grade_on_slurm(const Classroom& classroom, std::span<const Subm
   std::vector<Log> logs;
   for (const Submission& submission : submissions) {
     const bool waiting = queued.contains(classroom.verdict_file(submission).filename());
-    logs.push_back(classroom.recall(submission).value_or(
-        to_retry(submission, classroom.settings(),
-                 waiting ? "its task is still queued or running"
-                         : "its task was lost; Slurm's output is under " + jobs.string())));
+    logs.push_back(classroom.recall(submission)
+                       .value_or(to_retry(submission, classroom.settings(),
+                                          waiting ? "its task is still queued or running"
+                                                  : "its task was lost; Slurm's output is under " +
+                                                        jobs.string())));
   }
   return logs;
 }

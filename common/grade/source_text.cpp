@@ -67,7 +67,8 @@ bool ends_in_number(std::string_view text) {
   while (start > 0 && std::isxdigit(static_cast<unsigned char>(text[start - 1])) != 0) --start;
   if (start == text.size()) return false;
   const char before = start > 0 ? text[start - 1] : ' ';
-  return before == 'x' || before == '\'' || std::isdigit(static_cast<unsigned char>(text[start])) != 0;
+  return before == 'x' || before == '\'' ||
+         std::isdigit(static_cast<unsigned char>(text[start])) != 0;
 }
 
 // One past the comment or literal that starts at `at`, or `at` itself if none does.

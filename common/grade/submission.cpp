@@ -98,7 +98,8 @@ std::vector<Log> build_and_run(const fs::path& file, const Settings& settings) {
                                  settings.shape_to_run().shape, settings.backend, settings.arch));
   }
   const auto run = [&](std::size_t index) {
-    Job job{.name = printable(file.string()), .kind = Kind::kSubmission, .backend = settings.backend};
+    Job job{
+        .name = printable(file.string()), .kind = Kind::kSubmission, .backend = settings.backend};
     try {
       job.module = modules[index].get();
     } catch (const Error& error) {
@@ -173,8 +174,8 @@ NamedShape Settings::shape_to_run() const {
 }
 
 std::string Settings::key() const {
-  std::string text = fmt::format("{} {} {} {} {} {} {}", shape_keys(shape.shape), name_of(data), seed,
-                                 name_of(backend), arch, timeout_seconds, memory_mib);
+  std::string text = fmt::format("{} {} {} {} {} {} {}", shape_keys(shape.shape), name_of(data),
+                                 seed, name_of(backend), arch, timeout_seconds, memory_mib);
   for (const DType dtype : dtypes) text += name_of(dtype);
   return text + headers_key();
 }
@@ -210,7 +211,8 @@ Log to_retry(const Submission& submission, const Settings& settings, const std::
 }
 
 bool needs_retry(const Log& log) {
-  return std::ranges::any_of(log.results, [](const Row& row) { return row.extra.contains("retry"); });
+  return std::ranges::any_of(log.results,
+                             [](const Row& row) { return row.extra.contains("retry"); });
 }
 
 Log timed_ladder(const Settings& settings) {

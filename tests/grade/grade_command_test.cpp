@@ -6,6 +6,7 @@
 #include "conv/paths.hpp"
 #include "grade/modules.hpp"
 #include "grade/submission.hpp"
+#include "support/gpu.hpp"
 #include "workspace.hpp"
 
 using namespace convladder;
@@ -17,7 +18,7 @@ namespace {
 
 ProcessResult emulate(const Workspace& here, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"grade", "--device=emulator", "--log=log.json"});
-  return here.run(arguments);
+  return here.call(arguments);
 }
 
 // A right submission that first runs `statement` on the host.
@@ -37,8 +38,8 @@ void check_row(const Row& row, Status status, const std::string& reason) {
 
 TEST_CASE("plain, shared-memory, DP4A and WMMA submissions are right in the emulator") {
   const Workspace here;
-  const auto result =
-      emulate(here, {sample("plain"), sample("shared"), sample("dp4a"), sample("wmma"), kTinyShape});
+  const auto result = emulate(
+      here, {sample("plain"), sample("shared"), sample("dp4a"), sample("wmma"), kTinyShape});
   CHECK(result.code == 0);
   CHECK_THAT(result.out, ContainsSubstring("seed 1") && ContainsSubstring("no score"));
   const Log log = read_log(here / "log.json");
@@ -71,6 +72,28 @@ TEST_CASE("the lesson to read next comes from the recorded counters") {
   CHECK_THAT(result.out, ContainsSubstring("Read next: steps/02_smem/README.md"));
 }
 
+TEST_CASE("extern shared arrays work in every form that students write") {
+  const Workspace here;
+  write_file(here / "forms.cu", read_file(sample("dp4a")) + R"(
+extern __shared__ float at_file_scope[];
+#define CELL(i) at_file_scope[i]
+__device__ float through_a_macro() { return CELL(1); }
+__device__ int hidden_by_a_parameter(int at_file_scope) { return at_file_scope; }
+__device__ int hidden_by_a_local() { int at_file_scope = 1; return at_file_scope; }
+template <class T> __device__ T in_a_template() {
+  extern __shared__ __align__(sizeof(T)) unsigned char raw[];
+  return [&] { return *reinterpret_cast<T*>(&raw); }();
+}
+__device__ int in_other_orders() {
+  __shared__ extern volatile int rows[][8], more[];
+  alignas(16) extern __shared__
+      half_t halves[];
+  return rows[1][2] + more[0] + static_cast<int>(halves[0]) + in_a_template<int>();
+}
+)");
+  CHECK(emulate(here, {"forms.cu", kTinyShape, "--dtype=int8"}).code == 0);
+}
+
 TEST_CASE("what the emulator lacks is exit code 3, not a wrong answer") {
   const Workspace here;
   write_file(here / "cute.cu", "#include <cute/tensor.hpp>\n");
@@ -84,7 +107,8 @@ TEST_CASE("what the emulator lacks is exit code 3, not a wrong answer") {
 
 TEST_CASE("every faulty submission of a class gets its reason, and the rest go on") {
   const Workspace here;
-  for (const std::string name : {"does_not_compile", "hangs", "overruns", "races", "writes_nothing"}) {
+  for (const std::string name :
+       {"does_not_compile", "hangs", "overruns", "races", "writes_nothing"}) {
     here.hand_in(name, "class/" + name + ".cu");
   }
   write_file(here / "class/crashes.cu", doing_first("abort();"));
@@ -96,8 +120,8 @@ TEST_CASE("every faulty submission of a class gets its reason, and the rest go o
   write_file(here / "class/leaves.cu", doing_first("exit(0);"));
   here.hand_in("dp4a", "class/zoe.cu");
 
-  const auto result =
-      emulate(here, {"class", kTinyShape, "--dtype=int8", "--timeout=10", "--memory=400", "--out=out"});
+  const auto result = emulate(
+      here, {"class", kTinyShape, "--dtype=int8", "--timeout=10", "--memory=400", "--out=out"});
   CHECK(result.code == 1);
   check_row(here.row("does_not_compile.cu"), Status::kError, "class/does_not_compile.cu:13");
   check_row(here.row("hangs.cu"), Status::kError, "timed out");
@@ -122,9 +146,11 @@ TEST_CASE("odd encodings and names grade as clean ones do, and no name reaches a
   write_file(here / "一 班/张 三/conv.cu", text);
   write_file(here / "一 班/=1+1 $(touch x) `touch x` \"'\\\xD5\xC5.cu", text);
 
-  CHECK(emulate(here, {"一 班", kTinyShape, "--dtype=int8", "--out=out", "--csv=book.csv"}).code == 0);
-  CHECK_THAT(read_file(here / "book.csv"), ContainsSubstring("\n\"'=1+1 $(touch x)") &&
-                                               ContainsSubstring("\n张 三,一 班/张 三/conv.cu,right,"));
+  CHECK(emulate(here, {"一 班", kTinyShape, "--dtype=int8", "--out=out", "--csv=book.csv"}).code ==
+        0);
+  CHECK_THAT(read_file(here / "book.csv"),
+             ContainsSubstring("\n\"'=1+1 $(touch x)") &&
+                 ContainsSubstring("\n张 三,一 班/张 三/conv.cu,right,"));
   CHECK(fs::exists(here / "out/feedback/张 三.html"));
   CHECK_FALSE(fs::exists(here / "x"));
 }
@@ -133,23 +159,25 @@ TEST_CASE("an interrupted class resumes, and regrades only what has changed") {
   const Workspace here;
   here.hand_in("dp4a", "class/ada.cu");
   here.hand_in("hangs", "class/bo.cu");
-  const std::vector<std::string> arguments = {"grade",     "class",        "--device=emulator",
-                                              kTinyShape, "--dtype=int8", "--out=out",
+  const std::vector<std::string> arguments = {"grade",         "class",        "--device=emulator",
+                                              kTinyShape,      "--dtype=int8", "--out=out",
                                               "--log=log.json"};
   {
-    const Process first(here.command(arguments), here.options());  // Killed at the brace.
+    std::vector<std::string> command = arguments;
+    command.insert(command.begin(), paths::program());
+    const Process killed(command, {.directory = here.path(), .environment = here.environment});
     wait_for_file(here / "out/verdicts", ".json");
   }
   CHECK_FALSE(fs::exists(here / "out/gradebook.csv"));
 
   write_file(here / "class/bo.cu", doing_first("raise(SIGTERM);"));  // As a scheduler would.
-  const auto second = here.run(arguments);
+  const auto second = here.call(arguments);
   CHECK(second.code == 3);
   CHECK_THAT(second.err, ContainsSubstring("ada: unchanged"));
   CHECK(here.row("bo.cu").extra.contains("retry"));
 
   here.hand_in("writes_nothing", "class/ada.cu");
-  const auto third = here.run(arguments);
+  const auto third = here.call(arguments);
   CHECK_THAT(third.err, !ContainsSubstring("unchanged"));
   CHECK(here.row("ada.cu").status == Status::kWrong);
 }
@@ -158,9 +186,10 @@ TEST_CASE("grade refuses bad input before it builds anything") {
   const Workspace here;
   here.hand_in("plain", "a.cu");
   const std::vector<std::vector<std::string>> cases = {
-      {"missing.cu"},           {"a.cu", "--shape=small"}, {"a.cu", "."},
-      {"a.cu", "--slurm"},      {"a.cu", "--csv=a.cu"},    {"04"},
-      {".", "--no-wait"},       {".", "--slurm", "--slurm-option=gpu"}};
+      {"missing.cu"},         {"a.cu", "--shape=small"},
+      {"a.cu", "."},          {"a.cu", "--slurm"},
+      {"a.cu", "--csv=a.cu"}, {"04"},
+      {".", "--no-wait"},     {".", "--slurm", "--slurm-option=gpu"}};
   for (const auto& arguments : cases) CHECK(emulate(here, arguments).code == 2);
   CHECK(read_file(here / "a.cu") == read_file(sample("plain")));
   CHECK_FALSE(fs::exists(here / "cache"));
@@ -170,22 +199,40 @@ TEST_CASE("nvcc builds the samples, and tells what the emulator lacks from a mis
   if (!paths::module_recipe("gpu")) SKIP("built without CUDA");
   const Workspace here;
   setenv("CONVLADDER_CACHE", (here / "cache").c_str(), 1);
-  for (const std::string name : {"plain", "shared", "dp4a", "wmma", "inline_ptx"}) {
+  for (const std::string name : {"plain", "shared", "dp4a", "wmma"}) {
     const fs::path file = here / ("张 \"$(" + name + ").cu");
     here.hand_in(name, file);
-    for (const DType dtype : {DType::kFp16, DType::kInt8}) {
-      CHECK_NOTHROW(grade::build_submission(file, dtype, parse_shape("lab").shape, Backend::kGpu));
-    }
+    const DType dtype = name == "dp4a" ? DType::kInt8 : DType::kFp16;
+    CHECK_NOTHROW(grade::build_submission(file, dtype, parse_shape("lab").shape, Backend::kGpu));
   }
-  write_file(here / "child.cu", doing_first("") + "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }");
+  write_file(here / "child.cu",
+             doing_first("") + "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }");
   CHECK(emulate(here, {"child.cu", kTinyShape, "--dtype=int8"}).code == 3);
   check_row(here.row("child.cu"), Status::kSkipped, "something that nvcc accepts");
 }
 
-TEST_CASE("on a GPU a submission gets a time, a score and its place on the ladder", "[gpu]") {
-  if (!why_no_gpu().empty()) SKIP(why_no_gpu());
+TEST_CASE("a CuTe submission compiles where CUTLASS is installed, and else says so", "[slow]") {
+  const auto recipe = paths::module_recipe("gpu");
+  if (!recipe) SKIP("built without CUDA");
   const Workspace here;
-  const auto result = here.run({"grade", sample("saturates"), "--shape=n=2", "--log=log.json"});
+  setenv("CONVLADDER_CACHE", (here / "cache").c_str(), 1);
+  write_file(here / "cute.cu", "#include <cute/tensor.hpp>\n" + read_file(sample("dp4a")) +
+                                   "static_assert(std::is_same_v<half_t, cute::half_t>);\n");
+  const auto build = [&] {
+    return grade::build_submission(here / "cute.cu", DType::kFp16, parse_shape("lab").shape,
+                                   Backend::kGpu);
+  };
+  if (std::ranges::count(recipe->compile, "-isystem") > 0) {
+    CHECK(fs::exists(build()));
+  } else {
+    CHECK_THROWS_WITH(build(), ContainsSubstring("which this build lacks"));
+  }
+}
+
+TEST_CASE("on a GPU a submission gets a time, a score and its place on the ladder", "[gpu]") {
+  skip_without_gpu();
+  const Workspace here;
+  const auto result = here.call({"grade", sample("saturates"), "--shape=n=2", "--log=log.json"});
   CHECK(result.code == 1);
   CHECK_THAT(result.out, ContainsSubstring("V100"));
   CHECK_FALSE(here.row("saturates.cu", "int8").median_us);

@@ -96,7 +96,8 @@ PartitionName=lab Nodes=node Default=YES
 
   // The tasks in these states, by id.
   std::string tasks(const std::string& states) {
-    return call({"squeue", "--array", "--noheader", "--format=%i", "--sort=i", "--states=" + states});
+    return call(
+        {"squeue", "--array", "--noheader", "--format=%i", "--sort=i", "--states=" + states});
   }
 
   template <class Condition>
@@ -118,7 +119,7 @@ PartitionName=lab Nodes=node Default=YES
 ProcessResult grade_class(const Workspace& here, Words arguments) {
   arguments.insert(arguments.begin(), {"grade", "class", "--slurm", kTinyShape, "--dtype=int8",
                                        "--out=100% out", "--log=log.json", "--csv=book.csv"});
-  return here.run(arguments);
+  return here.call(arguments);
 }
 
 }  // namespace

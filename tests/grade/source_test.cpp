@@ -55,8 +55,9 @@ TEST_CASE("the emulator's copy changes extern shared arrays and asm, and nothing
 
 TEST_CASE("any text survives cleaning and rewriting with its lines in place") {
   const std::vector<std::string> pieces = {
-      "extern ", "__shared__ ", "asm", " volatile", "(", ")", "[", "]", "{", "}", ";", "x ", "\n",
-      "\"", "'", "//", "/*", "*/", "\\", "#", "R\"", "alignas", "\xD5", "\xFF", "__global__ "};
+      "extern ", "__shared__ ", "asm", " volatile", "(",    ")",    "[",          "]",  "{",
+      "}",       ";",           "x ",  "\n",        "\"",   "'",    "//",         "/*", "*/",
+      "\\",      "#",           "R\"", "alignas",   "\xD5", "\xFF", "__global__ "};
   std::mt19937 random(6);  // NOLINT(bugprone-random-generator-seed): the same cases every time.
   for (int trial = 0; trial < 2000; ++trial) {
     std::string text;

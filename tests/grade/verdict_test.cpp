@@ -45,8 +45,15 @@ Row failed(const std::string& dtype) {
 }  // namespace
 
 TEST_CASE("the score passes through the lab's published points, and never rises with the time") {
-  for (const auto& [ms, points] : {std::pair(0.1, 105.0), {9.437, 105}, {12, 100}, {40, 90}, {100, 80},
-                                   {223.6, 60}, {800, 7.6}, {943.7, 0}, {5000, 0}}) {
+  for (const auto& [ms, points] : {std::pair(0.1, 105.0),
+                                   {9.437, 105},
+                                   {12, 100},
+                                   {40, 90},
+                                   {100, 80},
+                                   {223.6, 60},
+                                   {800, 7.6},
+                                   {943.7, 0},
+                                   {5000, 0}}) {
     CHECK(lab_score(ms) == points);
   }
   for (int ms = 1; ms < 1000; ++ms) REQUIRE(lab_score(ms + 1) <= lab_score(ms));
@@ -73,7 +80,8 @@ TEST_CASE("a time falls between the nearest steps of its own type") {
 }
 
 TEST_CASE("the next lesson is the first whose counter has not fallen, whatever the shape") {
-  const std::vector<Row> ladder = {counted("a", "", "", 1000, 4), counted("b", "a", "bytes", 200, 4),
+  const std::vector<Row> ladder = {counted("a", "", "", 1000, 4),
+                                   counted("b", "a", "bytes", 200, 4),
                                    counted("c", "b", "conflicts_per_ideal", 200, 1)};
   const char* twice = "n=1,h=16,w=16,c=64";
   CHECK(lesson_by_counters(counted("", "", "", 900, 1), ladder).step == "b");
@@ -83,7 +91,9 @@ TEST_CASE("the next lesson is the first whose counter has not fallen, whatever t
 
 TEST_CASE("an exercise is solved when it is right and has most of the step's gain") {
   const auto solved = [](const std::vector<Attempt>& all) { return judge_exercise(all).solved; };
-  const auto taking = [](double time) { return Attempt{timed("", time), timed("", 100), timed("", 200)}; };
+  const auto taking = [](double time) {
+    return Attempt{timed("", time), timed("", 100), timed("", 200)};
+  };
   const Attempt no_gain = {timed("", 150), timed("", 100), timed("", 101)};
   CHECK(solved({taking(125)}));
   CHECK(solved({taking(125), no_gain}));
@@ -139,9 +149,9 @@ TEST_CASE("names and output stay text in a spreadsheet, a page and a terminal") 
 TEST_CASE("a class is every submission under a directory, named for its student") {
   const testing::Workspace here;
   CHECK_THROWS_WITH(find_submissions(here / "."), ContainsSubstring("no .cu file"));
-  for (const char* file : {"ada.cu", "bo/conv.cu", "cy/src/conv.cu", "cy/src/main.cu", "di.CU",
-                           "di/conv.cu", "\xD5\xC5.cu", ".git/x.cu", "__MACOSX/a.cu", "._ada.cu",
-                           "report.pdf"}) {
+  for (const char* file :
+       {"ada.cu", "bo/conv.cu", "cy/src/conv.cu", "cy/src/main.cu", "di.CU", "di/conv.cu",
+        "\xD5\xC5.cu", ".git/x.cu", "__MACOSX/a.cu", "._ada.cu", "report.pdf"}) {
     write_file(here / file, "");
   }
   std::vector<std::string> students;

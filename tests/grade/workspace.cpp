@@ -1,7 +1,6 @@
 #include "workspace.hpp"
 
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 #include "catch.hpp"
@@ -26,34 +25,12 @@ void wait_for_file(const fs::path& directory, const std::string& extension) {
   }
 }
 
-Workspace::Workspace() {
-  std::string name = fs::temp_directory_path() / "convladder test XXXXXX";
-  REQUIRE(mkdtemp(name.data()) != nullptr);
-  directory_ = name;
-  environment = {{"CONVLADDER_CACHE", directory_ / "cache"},
-                 {"CONVLADDER_USER_STEPS", directory_ / "steps"}};
-}
-
-Workspace::~Workspace() {
-  std::error_code ignored;
-  fs::remove_all(directory_, ignored);
-}
-
 void Workspace::hand_in(const std::string& name, const fs::path& to) const {
-  write_file(directory_ / to, read_file(sample(name)));
+  write_file(path() / to, read_file(sample(name)));
 }
 
-std::vector<std::string> Workspace::command(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(), paths::program());
-  return arguments;
-}
-
-ProcessOptions Workspace::options() const {
-  return {.limits = {.seconds = 600}, .directory = directory_, .environment = environment};
-}
-
-ProcessResult Workspace::run(const std::vector<std::string>& arguments) const {
-  ProcessResult result = run_process(command(arguments), options());
+ProcessResult Workspace::call(const std::vector<std::string>& arguments) const {
+  ProcessResult result = run(arguments, environment);
   UNSCOPED_INFO(result.out << result.err);
   REQUIRE(result.end == ProcessResult::End::kExited);
   UNSCOPED_INFO(result.out << result.err);
@@ -61,7 +38,7 @@ ProcessResult Workspace::run(const std::vector<std::string>& arguments) const {
 }
 
 Row Workspace::row(const std::string& name, const std::string& dtype) const {
-  for (const Row& row : read_log(directory_ / "log.json").results) {
+  for (const Row& row : read_log(path() / "log.json").results) {
     if (row.step.ends_with(name) && row.dtype == dtype) return row;
   }
   FAIL("the log has no " << dtype << " row for " << name);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bench/log.hpp"
-#include "conv/process.hpp"
+#include "support/sandbox.hpp"
 
 namespace convladder::testing {
 
@@ -19,31 +19,20 @@ std::filesystem::path sample(const std::string& name);
 // Waits up to two minutes for a file with this extension to appear in the directory.
 void wait_for_file(const std::filesystem::path& directory, const std::string& extension);
 
-class Workspace {
+// It has a cache and a steps/ directory of its own.
+class Workspace : public Sandbox {
  public:
-  Workspace();
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  ~Workspace();
-
-  [[nodiscard]] std::filesystem::path operator/(const std::filesystem::path& name) const {
-    return directory_ / name;
-  }
-
   // Copies a sample to `to` in this directory.
   void hand_in(const std::string& name, const std::filesystem::path& to) const;
 
-  [[nodiscard]] std::vector<std::string> command(std::vector<std::string> arguments) const;
-  [[nodiscard]] ProcessOptions options() const;
-  [[nodiscard]] ProcessResult run(const std::vector<std::string>& arguments) const;
+  // What the program prints is shown if the next check fails.
+  [[nodiscard]] ProcessResult call(const std::vector<std::string>& arguments) const;
 
   // The row of log.json here, for a file or step whose name ends in `name`.
   [[nodiscard]] Row row(const std::string& name, const std::string& dtype = "int8") const;
 
-  std::map<std::string, std::string> environment;
-
- private:
-  std::filesystem::path directory_;
+  std::map<std::string, std::string> environment = {{"CONVLADDER_CACHE", path() / "cache"},
+                                                    {"CONVLADDER_USER_STEPS", path() / "steps"}};
 };
 
 }  // namespace convladder::testing

@@ -19,9 +19,9 @@ struct DynamicShared {
 
 // Made when the module loads: inside a kernel, touching the heap would count as a stray access.
 template <int kLine>
-inline const std::exception_ptr kInlinePtx = std::make_exception_ptr(
-    Error(ExitCode::kMissing, "the emulator lacks inline PTX (line " + std::to_string(kLine) +
-                                  "). Run this file on a GPU."));
+inline const std::exception_ptr kInlinePtx = std::make_exception_ptr(Error(
+    ExitCode::kMissing,
+    "the emulator lacks inline PTX (line " + std::to_string(kLine) + "). Run this file on a GPU."));
 
 // Only a kernel that reaches the statement is held up by it.
 template <int kLine>
