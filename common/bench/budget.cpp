@@ -40,10 +40,10 @@ double emulator_seconds(const Shape& shape, Backend backend) {
 void require_emulator_time(const Shape& shape, Backend backend, double kernels) {
   const double seconds = emulator_seconds(shape, backend) * kernels;
   if (seconds <= kEmulatorPatienceSeconds) return;
-  throw Error(ExitCode::kBadInput,
-              fmt::format("the emulator would take about {} for this.\nTry --shape {}",
-                          format_duration(seconds),
-                          shape_option(smaller_shape(shape, backend, kernels))));
+  throw Error(
+      ExitCode::kBadInput,
+      fmt::format("the emulator would take about {} for this.\nTry --shape {}",
+                  format_duration(seconds), shape_option(smaller_shape(shape, backend, kernels))));
 }
 
 double launch_limit_seconds(const Shape& shape, Backend backend) {

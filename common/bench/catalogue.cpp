@@ -156,7 +156,8 @@ std::vector<Entry> catalogue() {
                     std::back_inserter(entries));
   for (Entry entry : entries_in(user_steps_directory(), Kind::kUser)) {
     if (is_numbered(entry)) continue;
-    if (source_text(entry).find("\"conv.cuh\"") != std::string::npos) entry.kind = Kind::kSubmission;
+    if (source_text(entry).find("\"conv.cuh\"") != std::string::npos)
+      entry.kind = Kind::kSubmission;
     entries.push_back(entry);
   }
   return entries;

@@ -156,7 +156,8 @@ double best_time(Device& gpu, const std::function<void()>& work) {
 double gigabytes_per_second(Device& gpu, std::size_t buffer_bytes, std::size_t total_bytes) {
   const GpuMemory buffer = allocate_on_gpu(buffer_bytes);
   check(cudaMemset(buffer.get(), 0, buffer_bytes), "clearing GPU memory");
-  const int blocks = gpu.card().sm_count * gpu_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / kThreads;
+  const int blocks =
+      gpu.card().sm_count * gpu_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / kThreads;
   const std::size_t bytes_per_load = sizeof(int4) * blocks * kThreads;
   const int loads = static_cast<int>(total_bytes / bytes_per_load);
   const auto mask = static_cast<unsigned>(buffer_bytes / sizeof(int4) - 1);

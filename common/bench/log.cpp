@@ -150,7 +150,8 @@ Log log_from_json(const Json& json) {
           .created = field<std::string>(json, "created"),
           .warnings = field<std::vector<std::string>>(json, "warnings")};
   const auto machine = field<Json>(json, "machine");
-  for (const auto& [key, text] : kMachineTexts) log.machine.*text = field<std::string>(machine, key);
+  for (const auto& [key, text] : kMachineTexts)
+    log.machine.*text = field<std::string>(machine, key);
   log.machine.ceilings = get_numbers(machine, "ceilings");
   for (const Json& row : json.at("results")) log.results.push_back(row_from_json(row));
   return log;
@@ -181,10 +182,10 @@ void put_shape(Json& object, const Shape& shape) {
 Shape get_shape(const Json& object) {
   const auto size = [&](const char* key) { return object.at(key).get<int>(); };
   const auto part = [&](const char* key, std::size_t i) { return object.at(key).at(i).get<int>(); };
-  const Shape shape{size("n"),           size("h"),         size("w"),         size("c"),
-                    size("k"),           size("r"),         size("s"),         part("stride", 0),
-                    part("stride", 1),   part("dilation", 0), part("dilation", 1), part("pad", 0),
-                    part("pad", 1),      part("pad", 2),    part("pad", 3)};
+  const Shape shape{size("n"),         size("h"),           size("w"),           size("c"),
+                    size("k"),         size("r"),           size("s"),           part("stride", 0),
+                    part("stride", 1), part("dilation", 0), part("dilation", 1), part("pad", 0),
+                    part("pad", 1),    part("pad", 2),      part("pad", 3)};
   validate(shape);
   return shape;
 }
@@ -246,7 +247,8 @@ void write_log(const std::filesystem::path& path, const Log& log) {
   Json head{{"format", kFormat}, {"commit", log.commit}, {"created", log.created}};
   for (const auto& [key, text] : kMachineTexts) head["machine"][key] = log.machine.*text;
   head["machine"]["ceilings"] = Json::object();
-  for (const auto& [key, rate] : log.machine.ceilings) head["machine"]["ceilings"][key] = number(rate);
+  for (const auto& [key, rate] : log.machine.ceilings)
+    head["machine"]["ceilings"][key] = number(rate);
   head["warnings"] = log.warnings;
 
   std::string text = "{\n";
@@ -271,13 +273,15 @@ std::filesystem::path new_log_path(std::string_view prefix) {
 }
 
 ExitCode exit_code_of(std::span<const Row> rows) {
-  const auto is_yardstick = [](const Row& row) { return row.kind == "yardstick"; };
-  const bool only_yardsticks = std::ranges::all_of(rows, is_yardstick);
+  const auto is_landmark = [](const Row& row) {
+    return row.kind == "yardstick" || row.extra.contains("added_as");
+  };
+  const bool only_landmarks = std::ranges::all_of(rows, is_landmark);
   bool right = false;
   bool missing = false;
   for (const Row& row : rows) {
     if (row.status == Status::kWrong || row.status == Status::kError) return ExitCode::kWrong;
-    if (is_yardstick(row) && !only_yardsticks) continue;
+    if (is_landmark(row) && !only_landmarks) continue;
     right = right || row.status == Status::kOk;
     missing = missing || row.missing;
   }

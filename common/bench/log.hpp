@@ -87,7 +87,7 @@ void write_log(const std::filesystem::path& path, const Log& log);
 std::filesystem::path new_log_path(std::string_view prefix);
 
 // 1 if a row is wrong or failed; else 0 if one is right; else 3 if a row was skipped for something
-// that the machine lacks; else 2. A right yardstick counts only if nothing else was asked for.
+// that the machine lacks; else 2. A right yardstick, or a parent that came along, excuses no skip.
 ExitCode exit_code_of(std::span<const Row> rows);
 
 }  // namespace convladder

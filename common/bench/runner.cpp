@@ -51,11 +51,11 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string repeat_command(const Job& job, const Row& row, const Shape& shape, int arch) {
-  std::string command = fmt::format(
-      "{} {} {} --dtype {} --shape {} --data {} --seed {}",
-      paths::installed() ? "convladder" : "./ladder",
-      job.backend == Backend::kInspect ? "inspect" : "run", shell_word(row.label()), row.dtype,
-      shape_option(shape), row.data, row.seed);
+  std::string command =
+      fmt::format("{} {} {} --dtype {} --shape {} --data {} --seed {}",
+                  paths::installed() ? "convladder" : "./ladder",
+                  job.backend == Backend::kInspect ? "inspect" : "run", shell_word(row.label()),
+                  row.dtype, shape_option(shape), row.data, row.seed);
   if (job.backend == Backend::kEmulator) command += " --device emulator";
   if (is_emulated(job.backend) && arch != kDefaultArch) command += fmt::format(" --arch {}", arch);
   return command;
@@ -219,7 +219,8 @@ class Runner::State {
     trial.allowance.error_bounds = trial.error_bounds;
     if (worker.launch(job, trial.verifier->poison(0), row)) judge(trial, "");
     add_work_counters(row.observed.counters, tensors_.shape());
-    if (row.status == Status::kOk) row.output_hash = output_hash(tensors_.output(), tensors_.dtype());
+    if (row.status == Status::kOk)
+      row.output_hash = output_hash(tensors_.output(), tensors_.dtype());
   }
 
   void time(std::span<const Trial> trials) {
@@ -229,7 +230,8 @@ class Runner::State {
       if (trial.row->status != Status::kOk || is_emulated(trial.job->backend)) continue;
       const auto sample = [this, &trial] {
         progress("timing " + trial.row->label());
-        return worker_for(trial.job->backend).time(*trial.job, trial.verifier->poison(1), *trial.row);
+        return worker_for(trial.job->backend)
+            .time(*trial.job, trial.verifier->poison(1), *trial.row);
       };
       contenders.push_back({sample, [this, &trial] { judge(trial, "after timing, "); }});
       rows.push_back(trial.row);

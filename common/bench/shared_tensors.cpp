@@ -66,7 +66,8 @@ void SharedTensors::arrange(const Shape& shape, DType dtype) {
   input_ = take(shape.input_elements() * size_of(dtype));
   filter_ = take(shape.filter_elements() * size_of(dtype));
   output_ = take(shape.output_elements() * size_of(dtype));
-  error_bounds_ = {reinterpret_cast<float*>(take(bounds_bytes).data()), bounds_bytes / sizeof(float)};
+  error_bounds_ = {reinterpret_cast<float*>(take(bounds_bytes).data()),
+                   bounds_bytes / sizeof(float)};
 }
 
 }  // namespace convladder

@@ -75,18 +75,23 @@ std::vector<Column> time_columns(Rows rows, const Machine& machine, const std::s
   const auto against = [rows](const std::string& step) {
     return [rows, step](const Row& row) { return ratio_cell(find_row(rows, row, step), row); };
   };
-  return {{"median", [](const Row& row) { return row.median_us ? format_time(*row.median_us) : ""; }},
-          {"spread",
-           [](const Row& row) {
-             return row.samples_us.size() < 2 ? ""
-                                              : fmt::format("±{:.1f}%", 100 * spread(row.samples_us));
-           }},
-          {"TOP/s", [](const Row& row) { const auto tops = tops_of(row); return tops ? three_digits(*tops) : ""; }},
-          {"gain", [rows](const Row& row) { return ratio_cell(parent_of(row, rows), row); }},
-          {"vs baseline", against(baseline)},
-          {"of ceiling", [&machine](const Row& row) { return ceiling_cell(row, machine); }},
-          {"vs cuDNN", against("cudnn")},
-          {"vs CUTLASS", against("cutlass")}};
+  return {
+      {"median", [](const Row& row) { return row.median_us ? format_time(*row.median_us) : ""; }},
+      {"spread",
+       [](const Row& row) {
+         return row.samples_us.size() < 2 ? ""
+                                          : fmt::format("±{:.1f}%", 100 * spread(row.samples_us));
+       }},
+      {"TOP/s",
+       [](const Row& row) {
+         const auto tops = tops_of(row);
+         return tops ? three_digits(*tops) : "";
+       }},
+      {"gain", [rows](const Row& row) { return ratio_cell(parent_of(row, rows), row); }},
+      {"vs baseline", against(baseline)},
+      {"of ceiling", [&machine](const Row& row) { return ceiling_cell(row, machine); }},
+      {"vs cuDNN", against("cudnn")},
+      {"vs CUTLASS", against("cutlass")}};
 }
 
 Column counter_column(const char* title, const char* name, std::string (*format)(double)) {
@@ -133,7 +138,8 @@ std::string remarks(const Row& row) {
   }
   const auto workspace = row.extra.find("workspace_bytes");
   if (workspace != row.extra.end() && std::holds_alternative<double>(workspace->second)) {
-    add(format_bytes(static_cast<std::size_t>(std::get<double>(workspace->second))) + " of workspace");
+    add(format_bytes(static_cast<std::size_t>(std::get<double>(workspace->second))) +
+        " of workspace");
   }
   return text;
 }
@@ -150,7 +156,8 @@ std::string case_table(Rows rows, const Machine& machine, const std::string& bas
   std::vector<std::vector<std::string>> lines(rows.size() + 1);
   std::string align;
   for (const Column& column : columns) {
-    if (std::ranges::all_of(rows, [&](const Row& row) { return column.cell(row).empty(); })) continue;
+    if (std::ranges::all_of(rows, [&](const Row& row) { return column.cell(row).empty(); }))
+      continue;
     lines[0].push_back(column.title);
     for (std::size_t i = 0; i < rows.size(); ++i) lines[i + 1].push_back(column.cell(rows[i]));
     align += column.align;
@@ -191,7 +198,8 @@ std::string results_table(const Log& log) {
   const std::string baseline = baseline_name();
   std::string text;
   for (Rows rest = log.results; !rest.empty();) {
-    const auto end = std::ranges::find_if(rest, [&](auto& row) { return !same_case(row, rest[0]); });
+    const auto end =
+        std::ranges::find_if(rest, [&](auto& row) { return !same_case(row, rest[0]); });
     text += case_table({rest.begin(), end}, log.machine, baseline) + "\n";
     rest = {end, rest.end()};
   }
@@ -221,7 +229,8 @@ std::string align_columns(const std::vector<std::vector<std::string>>& lines,
 
 std::string format_time(double microseconds) {
   if (microseconds < 9999.95) return fmt::format("{:.1f} µs", microseconds);
-  if (microseconds < 999950) return fmt::format("{:.{}f} ms", microseconds / 1e3, microseconds < 1e5 ? 2 : 1);
+  if (microseconds < 999950)
+    return fmt::format("{:.{}f} ms", microseconds / 1e3, microseconds < 1e5 ? 2 : 1);
   return fmt::format("{:.2f} s", microseconds / 1e6);
 }
 

@@ -63,8 +63,8 @@ void Worker::start() {
   ProcessOptions setup{.limits = options_.limits, .inherit = {theirs.get(), tensors_.descriptor()}};
   // Idle threads that spin would take cores from the program while it checks an output.
   if (std::getenv("OMP_WAIT_POLICY") == nullptr) setup.environment["OMP_WAIT_POLICY"] = "passive";
-  process_ = std::make_unique<Process>(std::vector<std::string>{paths::program().string(), "worker"},
-                                       setup);
+  process_ = std::make_unique<Process>(
+      std::vector<std::string>{paths::program().string(), "worker"}, setup);
   send({{"backend", backend_},
         {"arch", options_.arch},
         {"guard_zones", options_.guard_zones || backend_ != Backend::kGpu}});

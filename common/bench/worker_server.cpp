@@ -112,7 +112,8 @@ class Server {
                   {"saturates", arithmetic.saturates},
                   {"exact_on_integers", arithmetic.exact_on_integers}});
     if (slot.workspace) reply["workspace_bytes"] = slot.workspace->size();
-    const bool inexact = !data.is_null() && (data.get<Data>() == Data::kWide || !arithmetic.exact_on_integers);
+    const bool inexact =
+        !data.is_null() && (data.get<Data>() == Data::kWide || !arithmetic.exact_on_integers);
     if (arithmetic.error_bound != nullptr && inexact) {
       host.share_error_bounds(kernel);
       reply["error_bounds"] = true;
@@ -140,7 +141,8 @@ std::string read_line(std::FILE* file) {
 
 void serve_requests() {
   std::FILE* requests = ::fdopen(kWorkerSocket, "r");
-  if (requests == nullptr) throw Error(ExitCode::kBadInput, "`worker` is for the program's own use");
+  if (requests == nullptr)
+    throw Error(ExitCode::kBadInput, "`worker` is for the program's own use");
   const rlimit no_core_file{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core_file);
 

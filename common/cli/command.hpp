@@ -33,8 +33,8 @@ class Options {
   virtual const std::string& choice(const std::string& name, const std::string& help,
                                     const std::vector<std::string>& choices,
                                     const std::string& fallback = "") = 0;
-  virtual const int64_t& integer(const std::string& name, const std::string& help,
-                                 int64_t fallback, int64_t min, int64_t max) = 0;
+  virtual const int64_t& integer(const std::string& name, const std::string& help, int64_t fallback,
+                                 int64_t min, int64_t max) = 0;
   // Any number of positional arguments, or an option that may be repeated.
   virtual const std::vector<std::string>& list(const std::string& name,
                                                const std::string& help) = 0;

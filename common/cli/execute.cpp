@@ -46,20 +46,22 @@ std::vector<Selection> choose_steps(const RunRequest& request) {
 }
 
 // What the named steps are measured against: the parent of a user's step, and the yardsticks.
-void add_landmarks(std::vector<Selection>& chosen, const RunRequest& request, Backend backend) {
-  if (request.once) return;
-  std::vector<Selection> parents;
-  for (const Selection& selection : chosen) {
+std::vector<Selection> with_landmarks(const std::vector<Selection>& named,
+                                      const RunRequest& request, Backend backend) {
+  if (request.once) return named;
+  std::vector<Selection> chosen;
+  for (const Selection& selection : named) {
     if (selection.entry.kind != Kind::kUser) continue;
     const std::string parent = describe(selection.entry).builds_on;
     for (const Entry& entry : catalogue()) {
-      if (entry.name == parent && entry.kind != Kind::kUser) add_once(parents, entry, "");
+      if (entry.name == parent && entry.kind != Kind::kUser) add_once(chosen, entry, "");
     }
   }
-  for (const auto& [entry, variant] : chosen) add_once(parents, entry, variant.value_or(""));
-  chosen = parents;
-  if (!request.yardsticks || backend != Backend::kGpu) return;
-  for (const Entry& entry : yardsticks()) add_once(chosen, entry, "");
+  for (const auto& [entry, variant] : named) add_once(chosen, entry, variant.value_or(""));
+  if (request.yardsticks && backend == Backend::kGpu) {
+    for (const Entry& entry : yardsticks()) add_once(chosen, entry, "");
+  }
+  return chosen;
 }
 
 Backend backend_for(const RunRequest& request) {
@@ -120,10 +122,12 @@ void require_feasible(Runner& runner, const std::vector<Case>& cases,
     double all_work = 0;
     for (const Case& problem : cases) all_work += static_cast<double>(work(problem));
     const Case largest = std::ranges::max(cases, {}, work);
-    require_emulator_time(largest.shape.shape, backend,
-                          all_work / static_cast<double>(work(largest)) * static_cast<double>(on_device));
+    require_emulator_time(
+        largest.shape.shape, backend,
+        all_work / static_cast<double>(work(largest)) * static_cast<double>(on_device));
   }
-  for (const Case& problem : cases) runner.require_room(problem, on_device > 0 ? backend : Backend::kCpu);
+  for (const Case& problem : cases)
+    runner.require_room(problem, on_device > 0 ? backend : Backend::kCpu);
 }
 
 }  // namespace
@@ -146,8 +150,8 @@ Job make_job(const Selection& selection, Backend backend, const Case& problem, i
           entry.runs_on_cpu() ? Backend::kCpu : backend};
   try {
     if (entry.kind == Kind::kSubmission) {
-      job.module = grade::build_submission(entry.source, problem.dtype, problem.shape.shape,
-                                           backend, arch);
+      job.module =
+          grade::build_submission(entry.source, problem.dtype, problem.shape.shape, backend, arch);
     } else if (entry.kind == Kind::kUser) {
       job.module = grade::build_step_module(entry.source.parent_path(), job.backend);
     } else {
@@ -169,11 +173,11 @@ Job make_job(const Selection& selection, Backend backend, const Case& problem, i
 
 RunResult execute(const RunRequest& request) {
   RunResult result;
-  std::vector<Selection> chosen = choose_steps(request);
+  const std::vector<Selection> named = choose_steps(request);
   std::vector<NamedShape> shapes = named_shapes(request, result.layers);
   require_writable(request.log.empty() ? new_log_path("run") : fs::path(request.log));
   const Backend backend = backend_for(request);
-  add_landmarks(chosen, request, backend);
+  const std::vector<Selection> chosen = with_landmarks(named, request, backend);
   if (shapes.empty()) shapes = {default_shape(backend, chosen)};
   const std::vector<Case> cases = cases_of(request, shapes);
 
@@ -204,6 +208,12 @@ RunResult execute(const RunRequest& request) {
       jobs.push_back(make_job(selection, backend, problem, arch));
     }
     std::ranges::move(runner.run(jobs, problem), std::back_inserter(rows));
+  }
+  for (Row& row : rows) {
+    const auto is_it = [&](const Selection& one) { return one.entry.name == row.step; };
+    if (row.kind != name_of(Kind::kYardstick) && std::ranges::none_of(named, is_it)) {
+      row.extra["added_as"] = "parent";
+    }
   }
   result.log = runner.log(std::move(rows));
   return result;

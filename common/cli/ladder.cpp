@@ -46,9 +46,10 @@ ExitCode run_and_chart() {
   const fs::path recorded = request.inspect ? recorded_ladder() : fs::path();
   if (!recorded.empty()) {
     const Log earlier = read_log(recorded);
-    fmt::print("The emulator counts; it has no speed. These times were NOT measured here: they were\n"
-               "recorded on an {}, and the chart marks them so.\n\n{}",
-               earlier.machine.gpu, results_table(earlier));
+    fmt::print(
+        "The emulator counts; it has no speed. These times were NOT measured here: they were\n"
+        "recorded on an {}, and the chart marks them so.\n\n{}",
+        earlier.machine.gpu, results_table(earlier));
   }
   std::vector<std::string> logs{save_log(log, request, "run").string()};
   if (!recorded.empty()) logs.push_back(recorded.string());

@@ -49,8 +49,9 @@ class ParsedOptions : public Options {
       const char* const last = digits.data() + digits.size();
       const auto [end, status] = std::from_chars(digits.data(), last, value);
       if (status == std::errc() && end == last && value >= min && value <= max) return;
-      throw Error(ExitCode::kBadInput, fmt::format("{} takes a whole number from {} to {}, not '{}'",
-                                                   name, min, max, digits));
+      throw Error(
+          ExitCode::kBadInput,
+          fmt::format("{} takes a whole number from {} to {}, not '{}'", name, min, max, digits));
     };
     CLI::Option* option = app_.add_option_function<std::string>(name, read, help)->type_name("N");
     if (fallback >= min && fallback <= max) option->default_str(std::to_string(fallback));

@@ -14,12 +14,13 @@ std::function<RunRequest()> declare_run_options(Options& options) {
       "STEP", "A name, a number, STEP:variant or FILE.cu (default: every numbered step)");
   const auto& dtype =
       options.choice("--dtype", "The data type", {"fp16", "int8", "both"}, defaults.dtype);
-  const auto& shape = options.text(
-      "--shape", "A name, `suite`, or keys such as n=2,h=13,w=19,c=7,k=9,r=3,s=5,stride=2,pad=0 "
-                 "(default: lab, or small in the emulator)");
+  const auto& shape =
+      options.text("--shape",
+                   "A name, `suite`, or keys such as n=2,h=13,w=19,c=7,k=9,r=3,s=5,stride=2,pad=0 "
+                   "(default: lab, or small in the emulator)");
   const auto& shapes = options.text("--shapes", "A CSV file with a layer in each row");
-  const auto& data =
-      options.choice("--data", "Small integers, or the whole range", {"lab", "wide"}, defaults.data);
+  const auto& data = options.choice("--data", "Small integers, or the whole range", {"lab", "wide"},
+                                    defaults.data);
   const auto& seed = options.integer("--seed", "The seed of the data", 1, 0, INT64_MAX);
   const bool& variants = options.flag("--variants", "Also run the steps' variants");
   const bool& detours = options.flag("--detours", "Also run the other algorithms");
@@ -32,10 +33,12 @@ std::function<RunRequest()> declare_run_options(Options& options) {
   const bool& once =
       options.flag("--once", "Launch each kernel once, untimed, for ncu or compute-sanitizer");
   const auto& timeout = options.integer(
-      "--timeout", "Seconds after which a launch counts as hung (default: by its size)", 0, 1, 86400);
+      "--timeout", "Seconds after which a launch counts as hung (default: by its size)", 0, 1,
+      86400);
 
   return [&] {
-    for (const auto& [name, value] : {std::pair{"--shape", shape}, {"--shapes", shapes}, {"--log", log}}) {
+    for (const auto& [name, value] :
+         {std::pair{"--shape", shape}, {"--shapes", shapes}, {"--log", log}}) {
       if (!options.given(name) || !value.empty()) continue;
       throw Error(ExitCode::kBadInput, fmt::format("{} needs a value", name));
     }

@@ -97,7 +97,7 @@ void write_file(const fs::path& path, std::initializer_list<std::span<const std:
   const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) fail("write", path, errno);
 
-  struct stat earlier {};
+  struct stat earlier{};
   if (::stat(target.c_str(), &earlier) == 0) ::fchmod(file.get(), earlier.st_mode & ACCESSPERMS);
   int cause = write_parts(file.get(), parts);
   if (cause == 0 && ::fsync(file.get()) != 0) cause = errno;

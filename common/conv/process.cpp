@@ -85,6 +85,10 @@ std::size_t resident_bytes_of_group(int group) {
   return pages * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
 }
 
+bool flooded(std::size_t printed_bytes, const Limits& limits) {
+  return limits.output_bytes > 0 && printed_bytes > limits.output_bytes;
+}
+
 // Appends one pipeful at most, so that a flood cannot hold the caller. Closes the pipe at its end.
 std::size_t read_some(Descriptor& pipe, std::string& text) {
   if (pipe.get() < 0) return 0;
@@ -202,13 +206,16 @@ bool Process::wait_readable(int descriptor) {
         {{descriptor, POLLIN, 0}, {out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}}};
     ::poll(files.data(), files.size(), patience_ms);
     read_output();
-    check_limits();
-    if (id_ < 0) break;
-    if (files[0].revents != 0) return true;
+    // An answer or an end comes before the clock, which also runs while the caller is suspended.
+    if (files[0].revents != 0 && !flooded(printed_bytes_, limits_)) return true;
     // WNOWAIT keeps the id ours until finish() has ended the rest of the group.
     siginfo_t info{};
     const int status = ::waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT);
-    if (status != 0 || info.si_pid != 0) finish(std::nullopt);
+    if (status != 0 || info.si_pid != 0) {
+      finish(std::nullopt);
+    } else {
+      check_limits();
+    }
   }
   return false;
 }
@@ -228,7 +235,7 @@ void Process::read_output() {
 
 void Process::check_limits() {
   const auto now = Clock::now();
-  if (limits_.output_bytes > 0 && printed_bytes_ > limits_.output_bytes) {
+  if (flooded(printed_bytes_, limits_)) {
     finish(End::kFlooded);
   } else if (deadline_ && now > *deadline_) {
     finish(End::kTimedOut);
@@ -250,9 +257,7 @@ int Process::reap() noexcept {
 void Process::finish(std::optional<End> cause) {
   const int status = reap();
   read_output();
-  if (!cause && limits_.output_bytes > 0 && printed_bytes_ > limits_.output_bytes) {
-    cause = End::kFlooded;
-  }
+  if (flooded(printed_bytes_, limits_)) cause = End::kFlooded;
   result_.end = cause.value_or(WIFSIGNALED(status) ? End::kSignalled : End::kExited);
   result_.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -22,8 +22,8 @@ struct ProcessOptions {
   Limits limits = {};
   std::filesystem::path directory = {};                 // Default: the caller's.
   std::map<std::string, std::string> environment = {};  // Added to the caller's.
-  bool capture = true;                                  // If false, it prints where the caller does.
-  std::vector<int> inherit = {};                        // Open files to pass on as 3, 4...
+  bool capture = true;            // If false, it prints where the caller does.
+  std::vector<int> inherit = {};  // Open files to pass on as 3, 4...
 };
 
 struct ProcessResult {

@@ -131,14 +131,17 @@ std::string gpu_driver_version() {
     const auto read =
         reinterpret_cast<int (*)(char*, unsigned)>(::dlsym(nvml, "nvmlSystemGetDriverVersion"));
     std::array<char, 80> text{};
-    if (start != nullptr && read != nullptr && start() == 0 && read(text.data(), text.size()) == 0) {
+    if (start != nullptr && read != nullptr && start() == 0 &&
+        read(text.data(), text.size()) == 0) {
       return text.data();
     }
   }
   return "for CUDA " + version_text(driver_cuda_version());
 }
 
-std::string cuda_version() { return driver_cuda_version() == 0 ? "" : version_text(CUDART_VERSION); }
+std::string cuda_version() {
+  return driver_cuda_version() == 0 ? "" : version_text(CUDART_VERSION);
+}
 
 std::unique_ptr<Device> open_gpu() {
   if (const std::string why = why_no_gpu(); !why.empty()) {

@@ -29,8 +29,8 @@ std::span<const std::byte> either(const std::vector<std::byte>& padded,
 void require_intact(const GuardedBuffer& buffer, const char* what) {
   const auto offset = buffer.first_overrun();
   if (!offset) return;
-  throw Error(ExitCode::kWrong, fmt::format("wrote outside the {}: at byte {} of {}", what, *offset,
-                                            buffer.size()));
+  throw Error(ExitCode::kWrong,
+              fmt::format("wrote outside the {}: at byte {} of {}", what, *offset, buffer.size()));
 }
 
 std::vector<float> to_floats(std::span<const std::byte> tensor, DType dtype) {

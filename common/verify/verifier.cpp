@@ -73,7 +73,8 @@ inline double Verifier::tolerance(int64_t index, const Allowance& allowance) con
 
 inline double Verifier::expected(int64_t index, const Allowance& allowance) const {
   const double sum = sums_[index];
-  if (dtype_ == DType::kInt8) return allowance.saturates ? std::clamp(sum, -128.0, 127.0) : wrap(sum);
+  if (dtype_ == DType::kInt8)
+    return allowance.saturates ? std::clamp(sum, -128.0, 127.0) : wrap(sum);
   if (squares_ || !allowance.exact_on_integers) return sum;
   return float(Fp16(static_cast<float>(sum)));
 }

@@ -16,7 +16,9 @@ namespace {
 using testing::refusal_of;
 using testing::Sandbox;
 
-std::filesystem::path sample_path() { return paths::source() / "tests/bench/samples/format_1.json"; }
+std::filesystem::path sample_path() {
+  return paths::source() / "tests/bench/samples/format_1.json";
+}
 
 TEST_CASE("a log of format 1 is read, and its table has every ratio") {
   Log log = read_log(sample_path());
@@ -92,7 +94,9 @@ TEST_CASE("exit codes go 1 before 3 before 2, and a right row excuses skips") {
   const Row skipped{.status = Status::kSkipped};
   const Row missing{.status = Status::kSkipped, .missing = true};
   const Row yardstick{.kind = "yardstick", .status = Status::kOk};
-  const auto code = [](const std::vector<Row>& rows) { return static_cast<int>(exit_code_of(rows)); };
+  const auto code = [](const std::vector<Row>& rows) {
+    return static_cast<int>(exit_code_of(rows));
+  };
   CHECK(code({ok, skipped, missing}) == 0);
   CHECK(code({ok, missing, {.status = Status::kWrong}}) == 1);
   CHECK(code({ok, {.status = Status::kError}}) == 1);
@@ -100,14 +104,17 @@ TEST_CASE("exit codes go 1 before 3 before 2, and a right row excuses skips") {
   CHECK(code({skipped}) == 2);
   CHECK(code({skipped, yardstick}) == 2);
   CHECK(code({yardstick}) == 0);
+  CHECK(code({missing, {.status = Status::kOk, .extra = {{"added_as", "parent"}}}}) == 3);
 }
 
 TEST_CASE("a gain is against the nearest earlier step that ran, or the parent") {
-  const auto row = [](const char* step, const char* kind, const char* parent, const char* variant = "") {
-    return Row{.step = step, .variant = variant, .kind = kind, .builds_on = parent, .status = Status::kOk};
+  const auto row = [](const char* step, const char* kind, const char* parent,
+                      const char* variant = "") {
+    return Row{
+        .step = step, .variant = variant, .kind = kind, .builds_on = parent, .status = Status::kOk};
   };
-  std::vector<Row> rows{row("08_c", "step", "06_a"),         row("07_b", "step", "06_a"),
-                        row("06_a", "step", "05_z"),         row("06_a", "step", "05_z", "padded"),
+  std::vector<Row> rows{row("08_c", "step", "06_a"), row("07_b", "step", "06_a"),
+                        row("06_a", "step", "05_z"), row("06_a", "step", "05_z", "padded"),
                         row("mine", "user", "06_a")};
   CHECK(parent_of(rows[0], rows) == &rows[1]);
   CHECK(parent_of(rows[2], rows) == nullptr);

@@ -17,7 +17,8 @@ std::vector<Job> jobs_of(const char* module, Backend backend,
                          std::initializer_list<const char*> variants) {
   const auto path = paths::modules(name_of(backend)) / "tests" / (std::string(module) + ".so");
   std::vector<Job> jobs;
-  for (const char* variant : variants) jobs.push_back({module, variant, Kind::kUser, backend, path});
+  for (const char* variant : variants)
+    jobs.push_back({module, variant, Kind::kUser, backend, path});
   return jobs;
 }
 
@@ -25,7 +26,9 @@ std::vector<Job> unruly(std::initializer_list<const char*> variants) {
   return jobs_of("unruly", Backend::kCpu, variants);
 }
 
-Case pointwise() { return {parse_shape("n=1,h=3,w=5,c=7,k=9,r=1,s=1"), DType::kInt8, Data::kWide, 42}; }
+Case pointwise() {
+  return {parse_shape("n=1,h=3,w=5,c=7,k=9,r=1,s=1"), DType::kInt8, Data::kWide, 42};
+}
 
 void check_row(const Row& row, Status status, const std::string& reason) {
   INFO(row.label() << " in " << row.dtype << ": " << row.reason);
@@ -55,11 +58,13 @@ void check_broken_kernels(Runner& runner, Backend backend) {
   check_row(rows[10], Status::kOk, "");
   CHECK(exit_code_of(rows) == ExitCode::kWrong);
 
-  rows = runner.run(jobs_of("broken", backend, {"", "narrow_sums"}), {shape, DType::kFp16, Data::kWide});
+  rows = runner.run(jobs_of("broken", backend, {"", "narrow_sums"}),
+                    {shape, DType::kFp16, Data::kWide});
   check_row(rows[0], Status::kOk, "");
   check_row(rows[1], Status::kWrong, "outputs are wrong");
 
-  jobs = jobs_of("broken", backend, {"", "writes_nothing", "misses_last", "off_by_one", "saturates"});
+  jobs =
+      jobs_of("broken", backend, {"", "writes_nothing", "misses_last", "off_by_one", "saturates"});
   rows = runner.run(jobs, {shape, DType::kInt8, Data::kWide});
   check_row(rows[0], Status::kOk, "");
   for (const int i : {1, 2, 3, 4}) check_row(rows[i], Status::kWrong, "outputs are wrong");
@@ -119,7 +124,8 @@ TEST_CASE("a kernel that cannot take the case is skipped with the reason") {
   check_row(rows[3], Status::kSkipped, "absent.so");
   CHECK(exit_code_of(std::span(rows).first(2)) == ExitCode::kBadInput);
   CHECK(exit_code_of(rows) == ExitCode::kMissing);
-  check_row(runner.run(unruly({""}), {pointwise().shape, DType::kFp16})[0], Status::kSkipped, "fp16");
+  check_row(runner.run(unruly({""}), {pointwise().shape, DType::kFp16})[0], Status::kSkipped,
+            "fp16");
 }
 
 TEST_CASE("a yardstick may saturate, and a submission may not") {

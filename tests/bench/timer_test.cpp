@@ -54,7 +54,8 @@ TEST_CASE("contenders take turns, finish at their last sample, and drop out when
   std::string events;
   int runs_left = 3;
   const auto steady = [&](char name, char end) {
-    return Contender{[&events, name] { return events += name, 10.0; }, [&events, end] { events += end; }};
+    return Contender{[&events, name] { return events += name, 10.0; },
+                     [&events, end] { events += end; }};
   };
   const Contender failing{[&]() -> std::optional<double> {
                             events += 'x';

@@ -36,8 +36,9 @@ TEST_CASE("list gives scripts every field") {
 
 TEST_CASE("run takes steps in the order named, with their variants, and logs them") {
   const Sandbox box;
-  const ProcessResult result = box.run({"run", "6", "01:full_grid", "00_cpu", "06", "--variants", kTiny,
-                                        "--dtype=int8", "--device=emulator", "--seed=010", "--log=a/b.json"});
+  const ProcessResult result =
+      box.run({"run", "6", "01:full_grid", "00_cpu", "06", "--variants", kTiny, "--dtype=int8",
+               "--device=emulator", "--seed=010", "--log=a/b.json"});
   CHECK(result.code == 0);
   CHECK(labels_in(box / "a/b.json") == Words{"06_bank_conflict", "06_bank_conflict:padded",
                                              "01_baseline:full_grid", "00_cpu", "00_cpu:serial"});
@@ -50,9 +51,9 @@ TEST_CASE("run takes steps in the order named, with their variants, and logs the
 
 TEST_CASE("each step is also a program") {
   const Sandbox box;
-  const ProcessResult result = run_process(
-      {(paths::root() / "bin/02_smem").string(), kTiny, "--dtype=fp16", "--arch=80", "--log=log.json"},
-      {.directory = box.path()});
+  const ProcessResult result = run_process({(paths::root() / "bin/02_smem").string(), kTiny,
+                                            "--dtype=fp16", "--arch=80", "--log=log.json"},
+                                           {.directory = box.path()});
   CHECK(result.code == 0);
   CHECK(labels_in(box / "log.json") == Words{"02_smem"});
 }
@@ -85,7 +86,8 @@ TEST_CASE("bad input exits with 2, names the cause, and writes nothing") {
 }
 
 TEST_CASE("a shape past the free memory is refused with both sizes") {
-  if (free_host_bytes() > std::size_t{40} << 30) SKIP("this machine has room for the largest shape");
+  if (free_host_bytes() > std::size_t{40} << 30)
+    SKIP("this machine has room for the largest shape");
   const ProcessResult result = Sandbox().run(
       {"run", "0", "--data=wide", "--device=emulator", "--shape=n=2000,h=1000,w=1000,c=1,k=1"});
   CHECK(result.code == 2);
@@ -117,7 +119,8 @@ TEST_CASE("an old driver gets a plain message") {
   const Sandbox box;
   write_file(box / "driver.cpp", R"(extern "C" int cuInit(unsigned) { return 0; }
     extern "C" int cuDriverGetVersion(int* version) { *version = 10020; return 0; })");
-  const std::string compiler = paths::module_recipe("cpu").value_or(paths::ModuleRecipe{}).link.at(0);
+  const std::string compiler =
+      paths::module_recipe("cpu").value_or(paths::ModuleRecipe{}).link.at(0);
   REQUIRE(run_process({compiler, "-shared", "-fPIC", "driver.cpp", "-o", "libcuda.so.1"},
                       {.directory = box.path()})
               .ok());
@@ -134,9 +137,9 @@ TEST_CASE("a Debug build is flagged in the table and the log") {
   fs::create_directory(box / "bin");
   fs::copy(paths::program(), box / "bin");
   fs::create_directory_symlink(paths::modules("cpu"), box / "lib/convladder/cpu");
-  const ProcessResult result =
-      run_process({(box / "bin/convladder").string(), "run", "0", kTiny, "--device=emulator", "--log=log.json"},
-                  {.directory = box.path()});
+  const ProcessResult result = run_process(
+      {(box / "bin/convladder").string(), "run", "0", kTiny, "--device=emulator", "--log=log.json"},
+      {.directory = box.path()});
   CHECK_THAT(result.out, ContainsSubstring("Warning: this is a Debug build"));
   CHECK(read_log(box / "log.json").warnings.size() == 1);
 }
@@ -144,9 +147,9 @@ TEST_CASE("a Debug build is flagged in the table and the log") {
 TEST_CASE("an interrupted run leaves the earlier log whole") {
   const Sandbox box;
   write_file(box / "log.json", "earlier");
-  const ProcessResult result = run_process(
-      {paths::program().string(), "run", "0:serial", "--shape=lab7", "--device=emulator", "--log=log.json"},
-      {.limits = {.seconds = 0.5}, .directory = box.path()});
+  const ProcessResult result = run_process({paths::program().string(), "run", "0:serial",
+                                            "--shape=lab7", "--device=emulator", "--log=log.json"},
+                                           {.limits = {.seconds = 0.5}, .directory = box.path()});
   CHECK_FALSE(result.ok());
   CHECK(read_file(box / "log.json") == "earlier");
 }

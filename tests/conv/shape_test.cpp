@@ -71,7 +71,9 @@ TEST_CASE("padded channels must fit the index limit too") {
 TEST_CASE("any shape is refused or has sizes that fit, and reads back from its keys") {
   constexpr std::array kEdges{INT_MIN, -1, 0, 255, 8192, 46341, 1 << 30, INT_MAX};
   std::mt19937 random(1);
-  const auto size = [&] { return random() % 12 == 0 ? kEdges[random() % 8] : between(random, 1, 4); };
+  const auto size = [&] {
+    return random() % 12 == 0 ? kEdges[random() % 8] : between(random, 1, 4);
+  };
   int accepted = 0;
   for (int i = 0; i < 3000; ++i) {
     Shape shape{size(), size(), size(), size(), size(), size(), size(), size(),

@@ -64,11 +64,13 @@ TEST_CASE("a process gets its arguments as they are, its directory and its envir
   CHECK(run_process({"head", "-c", "1000000", "/dev/zero"}).out.size() == 1'000'000);
   CHECK(run_process({"sh", "-c", "kill -SEGV $$"}).end == End::kSignalled);
   CHECK_THROWS_WITH(run_process({"no-such-program"}), ContainsSubstring("no-such-program"));
-  CHECK_THROWS_WITH(run_process({"true"}, {.directory = box / "absent"}), ContainsSubstring("start"));
+  CHECK_THROWS_WITH(run_process({"true"}, {.directory = box / "absent"}),
+                    ContainsSubstring("start"));
 }
 
 TEST_CASE("a process is stopped at its limits, children included") {
-  CHECK(run_process({"sh", "-c", "sleep 600 & wait"}, {.limits = {.seconds = 0.2}}).end == End::kTimedOut);
+  CHECK(run_process({"sh", "-c", "sleep 600 & wait"}, {.limits = {.seconds = 0.2}}).end ==
+        End::kTimedOut);
   CHECK(run_process({"yes"}, {.limits = {.output_bytes = 1000}}).end == End::kFlooded);
   const ProcessResult hog = run_process({"sh", "-c", "head -c 300M /dev/zero | tail | sleep 600"},
                                         {.limits = {.seconds = 60, .resident_bytes = 50 << 20}});

@@ -53,8 +53,9 @@ Shapes deep_shapes() {
 
 // Too long for the emulator: several tiles for each block of a whole card.
 Shapes large_shapes() {
-  return {"n=41,h=57,w=55,c=16,k=8", "n=9,h=75,w=77,c=192,k=200", "n=3,h=9,w=2100,c=64,k=64,r=7,s=7",
-          "n=70,h=28,w=28,c=64,k=136,r=1,s=1", "n=30,h=57,w=57,c=72,k=72,stride=2"};
+  return {"n=41,h=57,w=55,c=16,k=8", "n=9,h=75,w=77,c=192,k=200",
+          "n=3,h=9,w=2100,c=64,k=64,r=7,s=7", "n=70,h=28,w=28,c=64,k=136,r=1,s=1",
+          "n=30,h=57,w=57,c=72,k=72,stride=2"};
 }
 
 Shapes random_shapes(int count) {
@@ -82,12 +83,14 @@ Shapes random_shapes(int count) {
 
 class Ladder {
  public:
-  explicit Ladder(Backend backend, int arch = kDefaultArch) : runner_({.arch = arch, .timed = false}) {
+  explicit Ladder(Backend backend, int arch = kDefaultArch)
+      : runner_({.arch = arch, .timed = false}) {
     // A small emulated card, so that a persistent block takes several tiles of a small shape.
     ::setenv("CONVLADDER_SM_COUNT", "2", 1);
     for (const Entry& entry : catalogue()) {
       const auto module = module_path(entry, backend);
       if (entry.kind != Kind::kStep && (entry.kind != Kind::kDetour || !exists(module))) continue;
+      if (entry.runs_on_cpu() && backend != Backend::kEmulator) continue;  // Once is enough.
       for (const Kernel& kernel : load_module(module).kernels) {
         jobs_[kernel.dtype].push_back({entry.name, kernel.variant, entry.kind,
                                        entry.runs_on_cpu() ? Backend::kCpu : backend, module});
@@ -108,7 +111,8 @@ class Ladder {
     return rows;
   }
 
-  void check_all(const Shapes& shapes, std::initializer_list<Data> kinds = {Data::kLab, Data::kWide}) {
+  void check_all(const Shapes& shapes,
+                 std::initializer_list<Data> kinds = {Data::kLab, Data::kWide}) {
     for (const std::string& keys : shapes) {
       for (const Data data : kinds) {
         for (const DType dtype : {DType::kFp16, DType::kInt8}) check(keys, dtype, data);
@@ -122,9 +126,9 @@ class Ladder {
     const Shape shape = parse_shape(keys).shape;
     std::vector<std::byte> output(shape.output_elements() * size_of(dtype));
     for (std::size_t i = 0; i < jobs_[dtype].size(); ++i) {
-      const Row row =
-          runner_.convolve(jobs_[dtype][i], shape, dtype, tensor(input, shape.input_elements(), dtype),
-                           tensor(filter, shape.filter_elements(), dtype), output);
+      const Row row = runner_.convolve(jobs_[dtype][i], shape, dtype,
+                                       tensor(input, shape.input_elements(), dtype),
+                                       tensor(filter, shape.filter_elements(), dtype), output);
       INFO(row.label() << " in " << row.dtype << " on " << keys << ": " << row.reason);
       if (excused(row, *kernels_[dtype][i])) continue;
       CHECK(row.status == Status::kOk);
@@ -143,7 +147,8 @@ class Ladder {
     for (int64_t i = 0; i < count; ++i) {
       const int value = values[i % values.size()];
       if (dtype == DType::kInt8) bytes[i] = static_cast<std::byte>(value);
-      if (dtype == DType::kFp16) reinterpret_cast<Fp16*>(bytes.data())[i] = Fp16(static_cast<float>(value));
+      if (dtype == DType::kFp16)
+        reinterpret_cast<Fp16*>(bytes.data())[i] = Fp16(static_cast<float>(value));
     }
     return bytes;
   }
@@ -160,7 +165,8 @@ void check_known_values(Ladder& ladder) {
     ladder.check_values("n=1,h=1,w=3,c=1,k=1,r=1,s=2,pad=0", dtype, {1, 2, 3}, {1, 10}, {21, 32});
   }
   ladder.check_values("n=1,h=3,w=3,c=512,k=1,pad=0", DType::kFp16, {1}, {1}, {4608});
-  ladder.check_values("n=1,h=1,w=1,c=1,k=5,r=1,s=1", DType::kInt8, {100}, {2}, {-56, -56, -56, -56, -56});
+  ladder.check_values("n=1,h=1,w=1,c=1,k=5,r=1,s=1", DType::kInt8, {100}, {2},
+                      {-56, -56, -56, -56, -56});
 }
 
 // No count that can pass 65,535 may sit on the grid's y or z.
@@ -195,17 +201,21 @@ TEST_CASE("instrumented steps have no race or stray access on a ragged shape") {
 }
 
 TEST_CASE("three channels are padded for the packed and tensor-core steps, with a note") {
-  for (const Row& row : Ladder(Backend::kEmulator).check("n=1,h=4,w=4,c=3,k=16", DType::kInt8, Data::kLab)) {
+  for (const Row& row :
+       Ladder(Backend::kEmulator).check("n=1,h=4,w=4,c=3,k=16", DType::kInt8, Data::kLab)) {
     INFO(row.label());
     CHECK(row.status == Status::kOk);
-    if (row.pipe != "cpu" && row.pipe != "imad") CHECK_THAT(row.note, ContainsSubstring("C from 3 to"));
+    if (row.pipe != "cpu" && row.pipe != "imad")
+      CHECK_THAT(row.note, ContainsSubstring("C from 3 to"));
   }
 }
 
 TEST_CASE("each card runs what it has the instructions for, and skips the rest") {
   const int arch = GENERATE(70, 80, 89, 90, 120);
-  const std::map<std::string, bool> lacks{{"wmma_int8", arch < 72},   {"mma_fp16", arch < 80},
-                                          {"mma_int8", arch < 80},    {"wgmma_fp16", arch != 90},
+  const std::map<std::string, bool> lacks{{"wmma_int8", arch < 72},
+                                          {"mma_fp16", arch < 80},
+                                          {"mma_int8", arch < 80},
+                                          {"wgmma_fp16", arch != 90},
                                           {"wgmma_int8", arch != 90}};
   Ladder ladder(Backend::kEmulator, arch);
   for (const DType dtype : {DType::kFp16, DType::kInt8}) {
@@ -226,10 +236,12 @@ TEST_CASE("every step is right on the GPU, and equal to its emulation", "[gpu]")
   for (const DType dtype : {DType::kFp16, DType::kInt8}) {
     const std::vector<Row> on_card = ladder.check("small", dtype, Data::kLab);
     for (const Row& row : emulated.check("small", dtype, Data::kLab)) {
+      if (row.device == "cpu") continue;
       const Row& twin = *std::ranges::find(on_card, row.label(), &Row::label);
       INFO(row.label() << " in " << row.dtype);
       // An FFT's last bits depend on how the compiler fuses its products.
-      if (twin.status == Status::kOk && row.step != "fft") CHECK(row.output_hash == twin.output_hash);
+      if (twin.status == Status::kOk && row.step != "fft")
+        CHECK(row.output_hash == twin.output_hash);
     }
   }
   check_known_values(ladder);
@@ -245,7 +257,8 @@ TEST_CASE("a thread tile that does not divide the block tile stops the build wit
   std::string source = read_file(find_step("4").entry.source);
   REQUIRE_THAT(source, ContainsSubstring(rule));
   const testing::Sandbox box;
-  write_file(box / "conv.cu", source.replace(source.find(rule), rule.size(), "kThreadPixels = 12;"));
+  write_file(box / "conv.cu",
+             source.replace(source.find(rule), rule.size(), "kThreadPixels = 12;"));
   auto command = paths::module_recipe("emulator").value_or(paths::ModuleRecipe{}).compile;
   command.insert(command.end(), {"-fsyntax-only", (box / "conv.cu").string()});
   const ProcessResult result = run_process(command);

@@ -17,8 +17,9 @@ class Sandbox : public Scratch {
   std::filesystem::path operator/(const std::filesystem::path& name) const { return path() / name; }
 
   // Runs convladder in the directory.
-  [[nodiscard]] ProcessResult run(std::vector<std::string> arguments,
-                                  const std::map<std::string, std::string>& environment = {}) const {
+  [[nodiscard]] ProcessResult run(
+      std::vector<std::string> arguments,
+      const std::map<std::string, std::string>& environment = {}) const {
     arguments.insert(arguments.begin(), paths::program().string());
     return run_process(arguments, {.directory = path(), .environment = environment});
   }

@@ -48,7 +48,8 @@ struct Sample {
         const int row = p * s.stride_h - s.pad_top + d / s.c / s.s * s.dilation_h;
         const int column = q * s.stride_w - s.pad_left + d / s.c % s.s * s.dilation_w;
         if (row < 0 || row >= s.h || column < 0 || column >= s.w) continue;
-        sum += double{x[((n * s.h + row) * s.w + column) * s.c + d % s.c]} * f[k * s.r * s.s * s.c + d];
+        sum += double{x[((n * s.h + row) * s.w + column) * s.c + d % s.c]} *
+               f[k * s.r * s.s * s.c + d];
         if ((d + 1) % period == 0) sum = narrow(sum);
       }
       result.push_back(sum);
@@ -78,10 +79,13 @@ Bytes fp16_tensor(const std::vector<double>& values) {
 }
 
 TEST_CASE("data is seeded, covers its range, and differs between the operands") {
-  const auto values = [](DType dtype, Data data, uint64_t seed = 1, Operand operand = Operand::kInput) {
+  const auto values = [](DType dtype, Data data, uint64_t seed = 1,
+                         Operand operand = Operand::kInput) {
     return to_floats(generated(200'000, dtype, data, seed, operand), dtype);
   };
-  const auto distinct = [](const std::vector<float>& all) { return std::set(all.begin(), all.end()); };
+  const auto distinct = [](const std::vector<float>& all) {
+    return std::set(all.begin(), all.end());
+  };
   const auto lab = values(DType::kInt8, Data::kLab);
   CHECK(distinct(lab) == std::set<float>{-2, -1, 0, 1, 2});
   CHECK((lab == values(DType::kFp16, Data::kLab)));

@@ -72,7 +72,8 @@ template <class T>
 std::vector<T> read(const Descriptor& from, Attribute name, cudnnBackendAttributeType_t type,
                     std::vector<T> values = {T{}}) {
   int64_t count = 0;
-  check(cudnnBackendGetAttribute(from.get(), name, type, std::ssize(values), &count, values.data()));
+  check(
+      cudnnBackendGetAttribute(from.get(), name, type, std::ssize(values), &count, values.data()));
   values.resize(std::min<std::size_t>(count, values.size()));
   return values;
 }
@@ -130,11 +131,10 @@ Descriptor graph_of(const Shape& s, DType dtype) {
 }
 
 std::vector<Descriptor> suggestions(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
-  const Descriptor heuristics =
-      Builder(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
-          .link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
-          .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {mode})
-          .attempt();
+  const Descriptor heuristics = Builder(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
+                                    .link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+                                    .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {mode})
+                                    .attempt();
   int64_t count = 0;
   if (heuristics) {
     cudnnBackendGetAttribute(heuristics.get(), CUDNN_ATTR_ENGINEHEUR_RESULTS,
@@ -159,7 +159,8 @@ std::string name_of(const Descriptor& configuration) {
                         CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, CUDNN_KNOB_TYPE_COUNTS)) {
     const auto type =
         read<cudnnBackendKnobType_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE);
-    knobs[type.at(0)] = read<int64_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64).at(0);
+    knobs[type.at(0)] =
+        read<int64_t>(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64).at(0);
   }
   const auto index =
       read<int64_t>(engine_of(configuration), CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64);
@@ -190,10 +191,11 @@ std::vector<Plan> find_plans(const Shape& shape, DType dtype) {
     for (const Descriptor& configuration : suggestions(graph, mode)) {
       const std::string name = name_of(configuration);
       if (!seen.insert(name).second) continue;
-      const Descriptor plan = Builder(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
-                                  .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, {handle()})
-                                  .link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
-                                  .attempt();
+      const Descriptor plan =
+          Builder(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
+              .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, {handle()})
+              .link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
+              .attempt();
       if (!plan) continue;
       const std::size_t workspace =
           read<int64_t>(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64).at(0);

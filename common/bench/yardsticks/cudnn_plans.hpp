@@ -29,7 +29,8 @@ struct Plan {
 std::vector<Plan> find_plans(const Shape& shape, DType dtype);
 
 // Queues the plan on the default stream.
-void execute(const Plan& plan, const void* input, const void* filter, void* output, void* workspace);
+void execute(const Plan& plan, const void* input, const void* filter, void* output,
+             void* workspace);
 
 // Such as "9.19.0".
 std::string version();

@@ -29,8 +29,8 @@ inline std::vector<std::size_t> rank_plans(const std::vector<std::function<void(
   };
   const auto leaders = [&](double factor) -> std::size_t {
     std::ranges::sort(ranking);
-    return std::ranges::count_if(ranking,
-                                 [&](auto entry) { return entry.first <= factor * ranking[0].first; });
+    return std::ranges::count_if(
+        ranking, [&](auto entry) { return entry.first <= factor * ranking[0].first; });
   };
 
   for (std::size_t plan = 0; plan < plans.size(); ++plan) ranking.emplace_back(sample(plan), plan);

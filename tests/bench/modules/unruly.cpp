@@ -63,7 +63,8 @@ void overrun_workspace(const Int8Problem& problem) {
 
 Step describe_step() {
   const Needs padded{.channel_multiple = 8, .filter_multiple = 16};
-  const Needs picky{.rule = [](const Shape&, const Card&) { return std::string("not this shape"); }};
+  const Needs picky{
+      .rule = [](const Shape&, const Card&) { return std::string("not this shape"); }};
   const Needs scratch{.workspace_bytes = [](const Shape&) { return std::size_t{100}; }};
   const Needs vast{.workspace_bytes = [](const Shape&) { return std::size_t{1} << 50; }};
   Kernel searching(right<true>, Pipe::kCpu, {}, "library", {.saturates = true});
