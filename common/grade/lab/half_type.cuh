@@ -25,6 +25,7 @@ struct alignas(2) half_t {
   __host__ __device__ __forceinline__ explicit half_t(unsigned value)
       : half_t(static_cast<float>(value)) {}
 
+  template <class = void>  // As a template it loses the tie in `x = {}`, which nvcc accepts.
   __host__ __device__ __forceinline__ half_t& operator=(const half& value) {
     return *this = half_t(value);
   }
