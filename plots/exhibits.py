@@ -78,7 +78,7 @@ def _of_one_log(runs: Sequence[Run], everything: Sequence[Run]) -> Iterator[Exhi
             table = tables.counters(run) if run.emulated else tables.results(run)
             yield Exhibit("class", "The class", draw, table)
         else:
-            if run in timed and len(timed) <= MAX_DETAILED_RUNS:
+            if len(timed) <= MAX_DETAILED_RUNS and run in timed:
                 yield from _of_times(run)
             yield from _of_counts(run, everything)
 
@@ -153,19 +153,22 @@ def _warmups(run: Run) -> Iterator[Exhibit]:
 
 def _across_logs(everything: Sequence[Run]) -> Iterator[Exhibit]:
     """The first problem that was timed on several cards, or by several logs of the same shapes."""
-    timed = [run for run in everything if run.shape and run.timed]
-    for run in timed:
-        own = [row for row in run.timed if row.kind != "yardstick"]
-        rivals = {
-            other.log.path: other
-            for other in timed
-            if other.log is not run.log
-            and same_problem(run, other)
-            and (other.card != run.card or _shapes_of(other.log) == _shapes_of(run.log))
+    by_problem: dict[tuple[Shape, str], dict[Path, Run]] = {}
+    for run in everything:
+        if run.shape and run.timed:
+            by_problem.setdefault((run.shape.unnamed, run.data), {}).setdefault(run.log.path, run)
+    logs = {run.log.path: run.log for run in everything}
+    shapes_in = {path: _shapes_of(log) for path, log in logs.items()}
+    for first, *others in (runs.values() for runs in by_problem.values()):
+        own = [row for row in first.timed if row.kind != "yardstick"]
+        rivals = [
+            other
+            for other in others
+            if (other.card != first.card or shapes_in[other.log.path] == shapes_in[first.log.path])
             and any(other.find(row.name, row.dtype) for row in own)
-        }
+        ]
         if rivals:
-            yield side_by_side([run, *rivals.values()])
+            yield _side_by_side([first, *rivals])
             return
 
 
@@ -173,7 +176,7 @@ def _shapes_of(log: Log) -> set[Shape]:
     return {row.shape.unnamed for row in log.rows if row.shape}
 
 
-def side_by_side(runs: Sequence[Run]) -> Exhibit:
+def _side_by_side(runs: Sequence[Run]) -> Exhibit:
     choices = (
         [run.card for run in runs],
         [printable(run.log.path.stem) for run in runs],

@@ -12,6 +12,7 @@ from plots.log import Log, Machine, Row, Scalar, Shape
 
 FORMAT = 1
 STATUSES = ("ok", "wrong", "error", "skipped")
+DATA = ("lab", "wide")
 DEVICES = ("gpu", "cpu", "emulator")
 LARGEST = 1e24  # Far above any count, and small enough that products of figures stay finite.
 SHORTEST_US = 1e-6
@@ -57,8 +58,15 @@ class Members:
             raise self.wrong(key, "a name")
         return text
 
+    def word(self, key: str, default: str | None = None) -> str:
+        """A keyword, whatever its case or its letters' width."""
+        word = unicodedata.normalize("NFKC", self.text(key, default)).lower()
+        if not re.fullmatch(r"[a-z0-9_]+", word):
+            raise self.wrong(key, "one plain word")
+        return word
+
     def choice(self, key: str, choices: tuple[str, ...], default: str | None = None) -> str:
-        word = self.text(key, default).lower()
+        word = self.word(key, default)
         if word not in choices:
             raise self.wrong(key, "one of " + ", ".join(choices))
         return word
@@ -141,7 +149,7 @@ def _machine(machine: Members) -> Machine:
 
 def _row(row: Members) -> Row:
     step = row.text("step")
-    kind = row.text("kind", "step" if re.match(r"\d\d_", step) else "yardstick").lower()
+    kind = row.word("kind", "step" if re.match(r"\d\d_", step) else "yardstick")
     device = row.choice("device", DEVICES, "gpu")
     status = row.choice("status", STATUSES)
     timed = status == "ok" and device != "emulator" and row.values.get("median_us", "") != ""
@@ -151,8 +159,8 @@ def _row(row: Members) -> Row:
     return Row(
         step=step,
         variant=row.text("variant", ""),
-        dtype=row.text("dtype").lower(),
-        data=row.text("data", "lab").lower(),
+        dtype=row.word("dtype"),
+        data=row.choice("data", DATA, "lab"),
         shape=None if kind == "warmup" else _shape(row.child("shape")),
         device=device,
         status=status,

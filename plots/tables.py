@@ -31,7 +31,9 @@ def by_row(run: Run, rows: Sequence[Row], shown: Sequence[Field], note: str = ""
 
 
 def _remark(row: Row) -> str:
-    return "" if row.status == "ok" else f"{row.status}: {row.text('reason')}".rstrip(": ")
+    if row.status != "ok":
+        return f"{row.status}: {row.text('reason')}".rstrip(": ")
+    return "" if row.time_us or row.counters or row.profile else "not timed"
 
 
 def against_yardsticks(run: Run) -> list[Field]:

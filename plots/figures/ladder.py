@@ -44,7 +44,8 @@ def speedup_chart(run: Run) -> Figure:
                 time, gain = units.time(row.time_us), _gain_label(run, row)
                 bars.append(Bar(index, speedup(row, base), time, paint_of(row), gain))
             else:
-                bars.append(Bar(index, None, row.status if row else "–"))
+                why = "–" if not row else "not timed" if row.status == "ok" else row.status
+                bars.append(Bar(index, None, why))
         marks = [
             (value, yardstick.title)
             for yardstick in compare.yardsticks([run])[:1]

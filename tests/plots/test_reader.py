@@ -22,7 +22,9 @@ class GoodLogs(Case):
 
     def test_other_tools_spellings(self):
         loose = shape(n=10.0, h="100", stride=1, pad=0)
-        other = row("x", "1.5e2", "FP16", shape=loose, variant=None, status="OK", future=[{}])
+        other = row(
+            "x", "1.5e2", "FP16", shape=loose, variant=None, status="OK", data="ｌａｂ", future=[{}]
+        )
         read, strict = (self.read([given]).rows[0] for given in (other, row("x", 150)))
         self.assertEqual((read.time_us, read.dtype, read.kind), (150, "fp16", "yardstick"))
         self.assertEqual(read.shape, strict.shape)
@@ -82,6 +84,8 @@ class BadLogs(Case):
         self.refused(log([row("01_a", 5, shape=shape(stride=[1]))]), '"stride"')
         self.refused(log([row("01_a", 5, shape=shape(r=201, pad=0))]), "has no output")
         self.refused(log([row("01_a", 5, status="fine")]), '"status"')
+        self.refused(log([row("01_a", 5, data="lab.")]), '"data"')
+        self.refused(log([row("01_a", 5, dtype="fp16.")]), '"dtype"')
         self.refused(log([row("01_a", 5), row("01_a", 6)]), "two different rows")
 
     def test_paths_that_cannot_be_used(self):
