@@ -1,6 +1,7 @@
 #include "grade/compiler.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -114,11 +115,18 @@ std::string architecture_flag() {
 }  // namespace
 
 fs::path cache_directory() {
-  for (const auto& [variable, below] :
-       {std::pair("CONVLADDER_CACHE", ""), std::pair("XDG_CACHE_HOME", "convladder"),
-        std::pair("HOME", ".cache/convladder")}) {
+  const auto place = [](const char* variable) {
     const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return fs::absolute(value) / below;
+    return value != nullptr && *value != '\0' ? fs::absolute(value) : fs::path();
+  };
+  if (fs::path chosen = place("CONVLADDER_CACHE"); !chosen.empty()) return chosen;
+  for (const auto& [variable, below] :
+       {std::pair("XDG_CACHE_HOME", "convladder"), std::pair("HOME", ".cache/convladder")}) {
+    if (place(variable).empty()) continue;
+    fs::path cache = place(variable) / below;
+    std::error_code ignored;
+    fs::create_directories(cache, ignored);
+    if (access(cache.c_str(), W_OK) == 0) return cache;
   }
   return fs::absolute("out/cache");
 }

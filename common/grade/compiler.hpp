@@ -20,7 +20,7 @@ struct Compiled {
   std::string output;            // Then, what the compiler said.
 };
 
-// $CONVLADDER_CACHE, else convladder/ in $XDG_CACHE_HOME or ~/.cache. It is safe to delete.
+// $CONVLADDER_CACHE, else convladder/ in $XDG_CACHE_HOME or ~/.cache, else out/cache.
 std::filesystem::path cache_directory();
 
 // Changes when a header in common/ does, and so with every release that could change a verdict.
