@@ -24,7 +24,7 @@ struct ConvRequest {
   std::string step;
   std::string input;
   std::string filter;
-  std::string bias;
+  std::optional<std::string> bias;
   std::string output;
   AxisOrder order = AxisOrder::kChannelsLast;
   std::string device;
@@ -37,7 +37,7 @@ UserTensors read_tensors(const ConvRequest& request) {
   NamedArray input{request.input, read_npy(request.input)};
   NamedArray filter{request.filter, read_npy(request.filter)};
   std::optional<NamedArray> bias;
-  if (!request.bias.empty()) bias = {request.bias, read_npy(request.bias)};
+  if (request.bias) bias = {*request.bias, read_npy(*request.bias)};
   return adopt_tensors(std::move(input), std::move(filter), std::move(bias), request.order);
 }
 
@@ -137,7 +137,7 @@ Action declare(Options& options) {
         .step = step,
         .input = input,
         .filter = filter,
-        .bias = bias,
+        .bias = options.given("--bias") ? std::optional(bias) : std::nullopt,
         .output = output,
         .order = layout == "nchw" ? AxisOrder::kChannelsFirst : AxisOrder::kChannelsLast,
         .device = device,

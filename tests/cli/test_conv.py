@@ -160,6 +160,7 @@ class ConvTest(unittest.TestCase):
             ({"w": self.small(3, 3, 3, 2, dtype="i1")}, ["--groups=2"], ["w.npy has 3 filters"]),
             ({"b": [1, 2]}, ["--bias=b.npy"], ["b.npy", "(3,)"]),
             ({}, ["--bias=absent.npy"], ["absent.npy", "No such file"]),
+            ({}, ["--bias", ""], ["cannot read"]),
             ({}, ["--bias=."], ["directory"]),
             ({}, ["--stride=0"], ["--stride"]),
             ({}, ["--dilation=1,2,3"], ["--dilation"]),
@@ -186,6 +187,17 @@ class ConvTest(unittest.TestCase):
         self.assert_refused(done, "cannot write y.npy")
         self.assertEqual(sorted(os.listdir(self.folder)), ["w.npy", "x.npy", "y.npy"])
         self.assertEqual((self.folder / "y.npy").read_text(), "earlier")
+
+    def test_a_wrong_step_writes_nothing(self):
+        steps = self.folder / "steps"
+        env = {**os.environ, "CONVLADDER_USER_STEPS": str(steps)}
+        new = [PROGRAM, "new", "blank", "--from", "02", "--exercise"]
+        subprocess.run(new, env=env, capture_output=True, check=True)
+        self.save(x=self.small(1, 4, 4, 2), w=self.small(2, 3, 3, 2))
+        done = self.call("--device=emulator", step="blank", env=env)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn("outputs are wrong", done.stderr)
+        self.assertFalse((self.folder / "y.npy").exists())
 
     def test_hours_of_emulation_are_refused(self):
         self.save(x=np.ones((4000, 4000), "i1"), w=np.ones((3000, 3000), "i1"))
