@@ -25,7 +25,7 @@ class Fiber {
   explicit Fiber(int number) : usable_bytes_(kStackBytes - std::size_t{320} * (number % 64)) {}
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
-  ~Fiber() {}  // NOLINT(modernize-use-equals-default): it must not destroy the union's member.
+  ~Fiber() {}  // It must not destroy the union's member.
 
   [[nodiscard]] uintptr_t stack_bottom() const {
     return reinterpret_cast<uintptr_t>(stack_.data());

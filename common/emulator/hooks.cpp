@@ -45,7 +45,6 @@ __attribute__((noinline)) void on_backward_jump(Site from) {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-non-const-parameter)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -88,6 +87,5 @@ void __sanitizer_cov_trace_pc() {
 
 }  // extern "C"
 #pragma GCC visibility pop
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-non-const-parameter)
 
 }  // namespace convladder::emulator

@@ -22,7 +22,7 @@ std::size_t piece_bytes(uintptr_t address, std::size_t bytes) {
 }  // namespace
 
 void Inspector::prepare(const ModuleImage& image) {
-  code_ = reinterpret_cast<const std::byte*>(image.base());  // NOLINT(performance-no-int-to-ptr)
+  code_ = reinterpret_cast<const std::byte*>(image.base());
   shadows_.assign(image.shared_arrays().size() + 1, {});
 }
 
@@ -80,7 +80,7 @@ void Inspector::use_shared(int thread, Site site, const Region& region, const vo
 }
 
 void Inspector::judge_overwrite() {
-  const auto [race, before] = *overwrite_;  // NOLINT(bugprone-unchecked-optional-access)
+  const auto [race, before] = *overwrite_;
   overwrite_.reset();
   report(race, std::equal(race.address, race.address + race.bytes, before.begin()));
 }

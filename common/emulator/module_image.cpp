@@ -102,7 +102,6 @@ void ModuleImage::read_file() {
 
   for (const Section& section : sections) {
     if (std::string_view(&section_names.at(section.sh_name)) == "__patchable_function_entries") {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader has put the section there.
       const auto* entries = reinterpret_cast<const uintptr_t*>(base_ + section.sh_addr);
       paddings_.insert(paddings_.end(), entries, entries + section.sh_size / sizeof(uintptr_t));
     }

@@ -56,8 +56,7 @@ template <class Serve>
 int schedule(const Request& request, uint32_t lanes, Serve serve) {
   const int shift = std::countr_zero(static_cast<unsigned>(std::max(request.bytes, kBankBytes)));
   std::array<uint8_t, kBanks> depth{};
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): only `depth` entries are ever read.
-  std::array<std::array<uintptr_t, kLanes>, kBanks> queues;
+  std::array<std::array<uintptr_t, kLanes>, kBanks> queues;  // Filled up to `depth`.
   int wavefronts = 0;
   for (const int lane : LanesOf{lanes}) {
     const uintptr_t word = request.addresses[lane] >> shift << shift;

@@ -1,9 +1,9 @@
 // Stands in for CUDA's header: its keywords, built-in variables, device functions and host calls.
 #pragma once
 
-#include <assert.h>  // NOLINT(modernize-deprecated-headers): kernels use the global names.
-#include <stdint.h>  // NOLINT(modernize-deprecated-headers)
-#include <stdio.h>   // NOLINT(modernize-deprecated-headers)
+#include <assert.h>
+#include <stdint.h>
+#include <stdio.h>
 
 #include "cuda_runtime_api.h"
 #include "device_atomic_functions.h"

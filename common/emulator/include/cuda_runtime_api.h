@@ -1,7 +1,7 @@
 // The few runtime calls that launchers make. All work is done at once, so streams mean nothing.
 #pragma once
 
-#include <string.h>  // NOLINT(modernize-deprecated-headers): kernels use the global names.
+#include <string.h>
 
 #include <cstddef>
 

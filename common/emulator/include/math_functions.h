@@ -1,8 +1,8 @@
 // What CUDA adds to the C library's mathematics. The fast approximations are exact here.
 #pragma once
 
-#include <math.h>    // NOLINT(modernize-deprecated-headers): kernels use the global names.
-#include <stdlib.h>  // NOLINT(modernize-deprecated-headers)
+#include <math.h>
+#include <stdlib.h>
 
 #include <climits>
 #include <type_traits>
@@ -14,13 +14,13 @@ template <class A, class B>
   requires(std::is_arithmetic_v<decltype(A{} + B{})>)
 __forceinline__ constexpr auto min(A a, B b) {
   using T = decltype(a + b);
-  return T(b) < T(a) || a != a ? T(b) : T(a);  // NOLINT(misc-redundant-expression): skips a NaN.
+  return T(b) < T(a) || a != a ? T(b) : T(a);  // `a != a` skips a NaN.
 }
 template <class A, class B>
   requires(std::is_arithmetic_v<decltype(A{} + B{})>)
 __forceinline__ constexpr auto max(A a, B b) {
   using T = decltype(a + b);
-  return T(b) > T(a) || a != a ? T(b) : T(a);  // NOLINT(misc-redundant-expression)
+  return T(b) > T(a) || a != a ? T(b) : T(a);
 }
 __forceinline__ unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 __forceinline__ unsigned umax(unsigned a, unsigned b) { return max(a, b); }
