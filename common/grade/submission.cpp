@@ -129,6 +129,8 @@ bool is_machines_fault(const Row& row) {
          });
 }
 
+bool failed(const Row& row) { return row.status == Status::kWrong || row.status == Status::kError; }
+
 void set_lesson(Row& row, const Lesson& lesson) {
   if (lesson.step.empty()) return;
   row.extra["next_lesson"] = lesson.step;
@@ -137,7 +139,7 @@ void set_lesson(Row& row, const Lesson& lesson) {
 
 void place_by_time(Log& log, const Settings& settings) {
   for (Row& row : log.results) {
-    if (row.status == Status::kWrong || row.status == Status::kError) row.extra["score"] = 0.0;
+    if (failed(row)) row.extra["score"] = 0.0;
     if (!row.median_us) continue;
     row.extra["score"] = lab_score(*row.median_us / 1000);
     const Log ladder = timed_ladder(settings);
@@ -156,7 +158,7 @@ void place_by_counters(Log& log, const Settings& settings) {
   const bool reduced = settings.shape_to_run() != settings.shape;
   for (Row& row : log.results) {
     if (row.status == Status::kOk) set_lesson(row, lesson_by_counters(row, ladder.results));
-    if (row.status == Status::kWrong && reduced) row.reason.insert(0, "at the reduced shape: ");
+    if (failed(row) && reduced) row.reason.insert(0, "at the reduced shape: ");
   }
   if (reduced) {
     log.warnings.push_back(fmt::format(
