@@ -21,7 +21,7 @@ try() {
 }
 
 try convladder
-expect compgen -G 'out/*/*.png' >/dev/null
+expect compgen -G 'out/*.png' >/dev/null
 try "$tree/bin/04_register_tiling" --device emulator --log run.json
 expect_in run.json '"status": "ok"'
 try convladder plot "$tree/share/convladder/plots/results/h100/ladder.json" --out figures
@@ -31,7 +31,7 @@ expect_in "$out" 03_tiling
 try convladder report
 expect test -n "$(find . -name '*.html')"
 try convladder new mine --lab
-try convladder grade "$(find . -name 'mine*.cu' -print -quit)" --device emulator
+try convladder grade mine --device emulator
 try convladder new my_step --from 03
 try convladder run my_step --device emulator
 
