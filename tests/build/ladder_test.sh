@@ -313,6 +313,7 @@ test_ladder_test_counts_a_skip_apart_and_fails_with_a_test() {
   expect test "$(tail -n 1 "$out")" = "1 passed, 0 failed, 1 skipped"
   expect_exit 1 ladder test --slow
   expect test "$(tail -n 1 "$out")" = "1 passed, 1 failed, 1 skipped"
+  expect_exit 0 ladder test -LE other
 }
 
 make_project
