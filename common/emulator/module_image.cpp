@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 #include <list>
 #include <memory>
 #include <span>
@@ -103,7 +104,7 @@ void ModuleImage::read_file() {
   for (const Section& section : sections) {
     if (std::string_view(&section_names.at(section.sh_name)) == "__patchable_function_entries") {
       const auto* entries = reinterpret_cast<const uintptr_t*>(base_ + section.sh_addr);
-      paddings_.insert(paddings_.end(), entries, entries + section.sh_size / sizeof(uintptr_t));
+      std::copy_n(entries, section.sh_size / sizeof(uintptr_t), std::back_inserter(paddings_));
     }
     if (section.sh_type != SHT_SYMTAB) continue;
     const std::vector<char> names = strings_of(section.sh_link);

@@ -85,8 +85,9 @@ std::vector<HotLine> worst_lines(const Record& record, const std::map<Site, Sour
   for (const auto& [key, traffic] : by_line) {
     if (traffic.cost > traffic.ideal_cost) worst.push_back({key.first, key.second, traffic});
   }
-  std::ranges::stable_sort(
-      worst, {}, [](const HotLine& hot) { return hot.traffic.ideal_cost - hot.traffic.cost; });
+  std::ranges::sort(worst, {}, [](const HotLine& hot) {
+    return std::tuple(hot.traffic.ideal_cost - hot.traffic.cost, hot.line, hot.stores);
+  });
   if (worst.size() > kMostLines) worst.erase(worst.begin() + kMostLines, worst.end());
   return worst;
 }
