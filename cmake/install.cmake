@@ -6,7 +6,7 @@
 
 set_target_properties(convladder PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/convladder")
 install(TARGETS convladder RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
-install(TARGETS convladder_emulator DESTINATION lib/convladder)
+install(TARGETS convladder_emulator RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder)
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder
         POST_INCLUDE_REGEXES "/lib(fmt|boost_context)[.]"
         POST_EXCLUDE_REGEXES "^(/usr)?/lib" "/libconvladder_")
