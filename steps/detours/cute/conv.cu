@@ -16,7 +16,9 @@ constexpr int kTileFilters = 128;
 constexpr int kWarpsDown = 2;
 constexpr int kWarpsAcross = 2;
 constexpr int kStages = 3;
-constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep.
+constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep, multiplied two at a turn.
+constexpr int kTurns = kChunks / 2;
+constexpr int kParts = kTurns - 1;  // A fetch is spread over all of a tile's turns but the last.
 constexpr int kThreads = kWarpsDown * kWarpsAcross * kWarpSize;
 
 template <class T>
@@ -82,6 +84,7 @@ struct Fetcher {
       : input(input), filter(filter) {
     const auto own = share(make_identity_tensor(Sizes<kTilePixels, kTileDepth<T>>{}));
     column = cute::get<1>(own(0));
+#pragma unroll
     for (int i = 0; i < kRows; ++i) {
       const int row = cute::get<0>(own(0, i, 0));
       windows[i] = layout.window(first_pixel + row);
@@ -96,25 +99,30 @@ struct Fetcher {
     copy(Copy{}.with(inside), make_tensor(cute::make_gmem_ptr(from), shape(to)), to);
   }
 
-  __device__ void fetch(auto pixels, auto filters, const Layout& layout, int tile) const {
+  __device__ __forceinline__ void fetch(auto pixels, auto filters, const Layout& layout, int tile,
+                                        int part) const {
     const int position = tile * kTileDepth<T> + column;
     const Tap tap = layout.tap(position);
     const bool in_depth = position < layout.depth;
+#pragma unroll
     for (int i = 0; i < kRows; ++i) {
+      if (i % kParts != part) continue;
       copy_chunk(input + Layout::input_index(windows[i], tap), share(pixels)(_, i, 0),
                  in_depth && layout.inside(windows[i], tap));
     }
+#pragma unroll
     for (int i = 0; i < kRows; ++i) {
+      if (i % kParts != part) continue;
       copy_chunk(filter + (weights[i] + position), share(filters)(_, i, 0), in_depth);
     }
-    cute::cp_async_fence();
+    if (part == kParts - 1) cute::cp_async_fence();
   }
 };
 
-// Loads the fragments at one depth of a tile. `ldmatrix` was tiled to suit the mma.
-__device__ void load(auto ldmatrix, auto tile, auto& fragments, int depth) {
+// Loads the fragments for one turn of a tile. `ldmatrix` was tiled to suit the mma.
+__device__ void load_turn(auto ldmatrix, auto tile, auto& fragments, int turn) {
   const auto own = ldmatrix.get_slice(threadIdx.x);
-  copy(ldmatrix, own.partition_S(tile)(_, _, depth), own.retile_D(fragments)(_, _, depth));
+  copy(ldmatrix, own.partition_S(tile)(_, _, turn), own.retile_D(fragments)(_, _, turn));
 }
 
 // A lane holds pairs of neighbouring outputs. They gather in shared memory, to leave as whole rows.
@@ -154,30 +162,46 @@ __global__ void __launch_bounds__(kThreads, 2)
       make_tensor(cute::make_smem_ptr(&shared.tiles.pixels[0]), TileLayout<T, kTilePixels>{});
   auto filters =
       make_tensor(cute::make_smem_ptr(&shared.tiles.filters[0]), TileLayout<T, kTileFilters>{});
-  const auto fetch = [&](int tile) {
-    fetcher.fetch(pixels(_, _, tile % kStages), filters(_, _, tile % kStages), layout, tile);
+  const auto fetch = [&](int stage, int tile, int part) {
+    fetcher.fetch(pixels(_, _, stage), filters(_, _, stage), layout, tile, part);
   };
 
-  // Registers, as (value in a fragment, fragment, depth). The sums start at zero.
+  // Registers, as (value in a fragment, fragment, turn).
   const Mma<T> mma;
   const cute::Copy_Atom<cute::SM75_U32x4_LDSM_N, T> ldmatrix;
   auto pixel_fragments = mma.get_slice(threadIdx.x).partition_fragment_A(pixels(_, _, 0));
   auto filter_fragments = mma.get_slice(threadIdx.x).partition_fragment_B(filters(_, _, 0));
   auto sums = partition_fragment_C(mma, Sizes<kTilePixels, kTileFilters>{});
-  clear(sums);
-  for (int tile = 0; tile < kStages - 1; ++tile) fetch(tile);
+  const auto load = [&](int stage, int turn) {
+    load_turn(make_tiled_copy_A(ldmatrix, mma), pixels(_, _, stage), pixel_fragments, turn);
+    load_turn(make_tiled_copy_B(ldmatrix, mma), filters(_, _, stage), filter_fragments, turn);
+  };
+  const auto multiply = [&](int turn) {
+    gemm(mma, pixel_fragments(_, _, turn), filter_fragments(_, _, turn), sums);
+  };
 
-  for (int tile = 0; tile < tile_count; ++tile) {
-    cute::cp_async_wait<kStages - 2>();
-    __syncthreads();  // Everyone's share of this tile has arrived, and the last tile is read.
+  clear(sums);
 #pragma unroll
-    for (int depth = 0; depth < kChunks / 2; ++depth) {
-      load(make_tiled_copy_A(ldmatrix, mma), pixels(_, _, tile % kStages), pixel_fragments, depth);
-      load(make_tiled_copy_B(ldmatrix, mma), filters(_, _, tile % kStages), filter_fragments,
-           depth);
-      if (depth == 0) fetch(tile + kStages - 1);
-      gemm(mma, pixel_fragments(_, _, depth), filter_fragments(_, _, depth), sums);
+  for (int i = 0; i < (kStages - 1) * kParts; ++i) fetch(i / kParts, i / kParts, i % kParts);
+  cute::cp_async_wait<kStages - 2>();
+  __syncthreads();  // Everyone's share of the first tile has arrived.
+
+  load(0, 0);
+  int reading = 0;
+  int filling = kStages - 1;
+  for (int tile = 0; tile < tile_count; ++tile) {
+#pragma unroll
+    for (int turn = 0; turn < kParts; ++turn) {
+      load(reading, turn + 1);
+      fetch(filling, tile + kStages - 1, turn);
+      multiply(turn);
     }
+    cute::cp_async_wait<kStages - 2>();
+    __syncthreads();  // The next tile has arrived, and everyone has read the last of this one.
+    filling = reading;
+    reading = reading + 1 < kStages ? reading + 1 : 0;
+    load(reading, 0);
+    multiply(kTurns - 1);
   }
 
   cute::cp_async_wait<0>();

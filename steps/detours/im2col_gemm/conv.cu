@@ -16,8 +16,10 @@ constexpr int kTileFilters = 128;
 constexpr int kWarpPixels = 64;
 constexpr int kWarpFilters = 64;
 constexpr int kStages = 3;
-constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep. One mma takes two of them.
+constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep, multiplied two at a turn.
 constexpr int kSide = 16;   // ldmatrix loads 16 rows of two chunks.
+constexpr int kTurns = kChunks / 2;
+constexpr int kParts = kTurns - 1;  // A fetch is spread over all of a tile's turns but the last.
 constexpr int kFragmentsDown = kWarpPixels / kSide;
 constexpr int kFragmentsAcross = kWarpFilters / kSide;
 constexpr int kWarpsAcross = kTileFilters / kWarpFilters;
@@ -117,18 +119,22 @@ struct Fetcher {
     }
   }
 
-  __device__ void fetch(Tiles& tiles, const Sizes& sizes, int tile) const {
+  // Starts every kParts-th row. All at once, the copies would hold up the ldmatrix behind them.
+  __device__ void fetch(Tiles& tiles, const Sizes& sizes, int tile, int part) const {
     const int position = tile * kTileDepth<T> + chunk * kFetch<T>;
     const bool in_depth = position < sizes.depth;
     for (int i = 0; i < kPixelRows; ++i) {
+      if (i % kParts != part) continue;
       ptx::cp_async(tiles.pixels.at(row + i * kRowStep, chunk), matrix + (windows[i] + position),
                     in_depth);
     }
     for (int i = 0; i < kFilterRows; ++i) {
+      if (i % kParts != part) continue;
       ptx::cp_async(tiles.filters.at(row + i * kRowStep, chunk), filter + (weights[i] + position),
                     in_depth);
     }
-    ptx::cp_async_commit();
+
+    if (part == kParts - 1) ptx::cp_async_commit();
   }
 };
 
@@ -206,19 +212,32 @@ __global__ void __launch_bounds__(kThreads, 2)
   const Fetcher<T> fetcher(matrix, filter, sizes, first_pixel, first_filter);
 
   Sums<T> sums = {};
-  for (int tile = 0; tile < kStages - 1; ++tile) fetcher.fetch(shared.tiles[tile], sizes, tile);
-
-  for (int tile = 0; tile < tile_count; ++tile) {
-    ptx::cp_async_wait<kStages - 2>();
-    __syncthreads();  // Everyone's share of this tile has arrived, and the last tile is read.
-    const int ahead = tile + kStages - 1;
 #pragma unroll
-    for (int chunk = 0; chunk < kChunks; chunk += 2) {
-      Fragments fragments;
-      fragments.load(shared.tiles[tile % kStages], chunk);
-      if (chunk == 0) fetcher.fetch(shared.tiles[ahead % kStages], sizes, ahead);
-      multiply<T>(sums, fragments);
+  for (int tile = 0; tile < kStages - 1; ++tile) {
+#pragma unroll
+    for (int part = 0; part < kParts; ++part) fetcher.fetch(shared.tiles[tile], sizes, tile, part);
+  }
+  ptx::cp_async_wait<kStages - 2>();
+  __syncthreads();  // Everyone's share of the first tile has arrived.
+
+  // Registers are double-buffered too: each turn loads the fragments for the next one.
+  Fragments fragments[2];
+  fragments[0].load(shared.tiles[0], 0);
+  int reading = 0;
+  int filling = kStages - 1;
+  for (int tile = 0; tile < tile_count; ++tile) {
+#pragma unroll
+    for (int turn = 0; turn < kParts; ++turn) {
+      fragments[(turn + 1) % 2].load(shared.tiles[reading], 2 * (turn + 1));
+      fetcher.fetch(shared.tiles[filling], sizes, tile + kStages - 1, turn);
+      multiply<T>(sums, fragments[turn % 2]);
     }
+    ptx::cp_async_wait<kStages - 2>();
+    __syncthreads();  // The next tile has arrived, and everyone has read the last of this one.
+    filling = reading;
+    reading = reading + 1 < kStages ? reading + 1 : 0;
+    fragments[0].load(shared.tiles[reading], 0);
+    multiply<T>(sums, fragments[1]);
   }
 
   ptx::cp_async_wait<0>();

@@ -23,10 +23,12 @@ constexpr int kTileFilters = 128;
 constexpr int kTileChannels = 32;  // A slice.
 constexpr int kWarpQuads = 32;
 constexpr int kWarpFilters = 32;
-constexpr int kChunk = 8;  // The values in 16 bytes.
+constexpr int kChunkBytes = 16;
+constexpr int kChunk = kChunkBytes / sizeof(half);
 constexpr int kChunks = kTileChannels / kChunk;
 constexpr int kThreads = kTileQuads / kWarpQuads * (kTileFilters / kWarpFilters) * kWarpSize;
 static_assert(kThreads == kTileQuads * kChunks, "a thread transforms one chunk of one patch");
+static_assert(kChunks == 4, "the swizzle is for rows of four chunks");
 static_assert(kWarpFilters == 4 * kChunk, "four lanes share a row of sums, a chunk each");
 
 // Along an axis, a phase covers the inner points (1, 2) or the outer points (0, 3).
@@ -35,8 +37,21 @@ constexpr int kPhases = 4;
 constexpr Points row_points(int phase) { return phase % 3 == 0 ? Points::kOuter : Points::kInner; }
 constexpr Points column_points(int phase) { return phase < 2 ? Points::kInner : Points::kOuter; }
 
-using Chunk =
-    Vector<uint32_t, kChunk / 2>;  // Of half2 values, whose own type is copied one by one.
+// Four half2. As plain words they move in one instruction; half2's own copy would make it four.
+using Chunk = Vector<uint32_t, kChunk / 2>;
+
+__device__ Chunk add(Chunk a, Chunk b, bool subtract) {
+  for (int word = 0; word < kChunk / 2; ++word) {
+    auto& x = reinterpret_cast<half2&>(a[word]);
+    const auto& y = reinterpret_cast<const half2&>(b[word]);
+    x = subtract ? __hsub2(x, y) : __hadd2(x, y);
+  }
+  return a;
+}
+__device__ Chunk operator+(Chunk a, Chunk b) { return add(a, b, false); }
+__device__ Chunk operator-(Chunk a, Chunk b) { return add(a, b, true); }
+
+// [point's row][point's column], then the 16×8 fragments of a warp tile.
 using Sums = float[2][2][kWarpQuads / 16][kWarpFilters / 8][4];
 
 // One slice of a phase's 2×2 points. Two rows fill the 32 banks, and the swizzle spreads a chunk
@@ -56,32 +71,22 @@ struct Stage {
   FilterTile filters;
 };
 
-// Quads tile the output as the pixels of a 4×4 filter with stride 2 would, and read the same patch.
-Layout quad_layout(Shape shape) {
-  shape.pad_bottom += shape.p() % 2;
-  shape.pad_right += shape.q() % 2;
-  shape.r = shape.s = 4;
-  shape.stride_h = shape.stride_w = 2;
-  return Layout(shape);
-}
+// Quads are numbered like the outputs of a convolution with stride 2. Its windows are their 4×4
+// patches in the input, or their 2×2 pixels in the output.
+struct Quads {
+  Layout input;
+  Layout output;
+  int filter_tiles;
+  int slices;
+};
 
-// The table's two transforms, for the first (0) or second (1) of a pair of points.
+// The table's filter column, for the first (0) or second (1) of a pair of points.
 __device__ float filter_point(Points points, int which, float g0, float g1, float g2) {
   if (points == Points::kOuter) return which == 0 ? g0 : g2;
   return (g0 + (which == 0 ? g1 : -g1) + g2) / 2;
 }
 
-__device__ Chunk add(Chunk a, Chunk b, bool subtract) {
-  for (int word = 0; word < kChunk / 2; ++word) {
-    half2& x = reinterpret_cast<half2&>(a[word]);
-    const half2& y = reinterpret_cast<half2&>(b[word]);
-    x = subtract ? __hsub2(x, y) : __hadd2(x, y);
-  }
-  return a;
-}
-__device__ Chunk operator+(Chunk a, Chunk b) { return add(a, b, false); }
-__device__ Chunk operator-(Chunk a, Chunk b) { return add(a, b, true); }
-
+// Its input column.
 __device__ Chunk input_point(Points points, int which, const Chunk (&d)[4]) {
   if (points == Points::kOuter) return which == 0 ? d[0] - d[2] : d[3] - d[1];
   return which == 0 ? d[1] + d[2] : d[2] - d[1];
@@ -95,7 +100,7 @@ __global__ void transform_filters(const half* __restrict__ filter, FilterTile* _
   const int c = slice * kTileChannels + threadIdx.x;
   const int k = blockIdx.x / slices * blockDim.y + threadIdx.y;
   float g[3][3] = {};
-  for (int tap = 0; tap < 9 && k < layout.k && c < layout.c; ++tap) {
+  for (int tap = 0; tap < 9 && k < layout.k; ++tap) {
     g[tap / 3][tap % 3] = __half2float(filter[layout.filter_index(k, tap / 3, tap % 3, c)]);
   }
 
@@ -107,8 +112,9 @@ __global__ void transform_filters(const half* __restrict__ filter, FilterTile* _
     FilterTile& tile = tiles[(k / kTileFilters * kPhases + phase) * slices + slice];
     for (int i = 0; i < 2; ++i) {
       float u[3];
-      for (int s = 0; s < 3; ++s)
+      for (int s = 0; s < 3; ++s) {
         u[s] = filter_point(row_points(phase), i, g[0][s], g[1][s], g[2][s]);
+      }
       for (int j = 0; j < 2; ++j) {
         auto* values = reinterpret_cast<half*>(&tile.at(i, j, row, threadIdx.x / kChunk));
         values[c % kChunk] = __float2half(filter_point(column_points(phase), j, u[0], u[1], u[2]));
@@ -117,58 +123,62 @@ __global__ void transform_filters(const half* __restrict__ filter, FilterTile* _
   }
 }
 
-// One chunk of channels of a 4×4 patch, as [column][row].
-using Patch = Chunk[4][4];
+using Patch = Chunk[4][4];  // One chunk of channels, as [column][row].
 
-// Moves one thread's share of a slice: a part of the filters, and one chunk of one patch.
+// The inner points do not read a patch's first and last pixel.
+__device__ int margin(Points points) { return points == Points::kInner ? 1 : 0; }
+
+// Moves one thread's share of a tile's slices: a part of the filters, and one chunk of one patch.
 struct Fetcher {
+  const Quads& quads;
   const half* input;
-  const FilterTile* filters;  // This block's first.
-  const Layout& quads;
-  Window window;
-  int slices;
+  const FilterTile* filters;
+  unsigned corner;
   unsigned inside = 0;  // A bit for each pixel of the patch that is not padding.
 
-  __device__ Fetcher(const half* input, const FilterTile* filters, const Layout& quads,
-                     int first_quad, int slices)
-      : input(input),
-        filters(filters),
-        quads(quads),
-        window(quads.window(first_quad + threadIdx.x / kChunks)),
-        slices(slices) {
+  __device__ Fetcher(const half* input, const FilterTile* all_filters, const Quads& quads, int tile)
+      : quads(quads),
+        input(input),
+        filters(&all_filters[tile % quads.filter_tiles * kPhases * quads.slices]) {
+    const Window window =
+        quads.input.window(tile / quads.filter_tiles * kTileQuads + threadIdx.x / kChunks);
+    corner = window.offset + threadIdx.x % kChunks * kChunk;
     for (int pixel = 0; pixel < 16; ++pixel) {
-      inside |= quads.inside(window.top + pixel / 4, window.left + pixel % 4) << pixel;
+      if (!quads.input.inside(window.top + pixel / 4, window.left + pixel % 4)) continue;
+      inside |= 1U << pixel;
     }
   }
 
+  // Padding is not loaded, so `patch` must start as zeros.
   template <int kPhase>
   __device__ void fetch_patch(Patch& patch, int slice) const {
-    const int channel = slice * kTileChannels + threadIdx.x % kChunks * kChunk;
-    const unsigned real = channel < quads.c ? inside : 0;
-    const int border_rows = row_points(kPhase) == Points::kInner ? 1 : 0;  // These go unused.
-    const int border_columns = column_points(kPhase) == Points::kInner ? 1 : 0;
-    for (unsigned y = border_rows; y < 4 - border_rows; ++y) {
-      for (unsigned x = border_columns; x < 4 - border_columns; ++x) {
-        const unsigned index = window.offset + channel + (y * quads.w + x) * quads.c;
-        if (real >> (4 * y + x) & 1) patch[x][y] = *reinterpret_cast<const Chunk*>(input + index);
+    const Layout& layout = quads.input;
+    for (int y = margin(row_points(kPhase)); y < 4 - margin(row_points(kPhase)); ++y) {
+      for (int x = margin(column_points(kPhase)); x < 4 - margin(column_points(kPhase)); ++x) {
+        const unsigned index =
+            corner + slice * kTileChannels + (static_cast<unsigned>(y) * layout.w + x) * layout.c;
+        if ((inside >> (4 * y + x) & 1) == 0) continue;
+        patch[x][y] = *reinterpret_cast<const Chunk*>(input + index);
       }
     }
   }
 
+  // The tile is swizzled already, so this is a straight copy.
   __device__ void fetch_filters(Stage& stage, int phase, int slice) const {
-    const auto* from =
-        reinterpret_cast<const char*>(&filters[phase * slices + slice]) + 16 * threadIdx.x;
-    auto* to = reinterpret_cast<char*>(&stage.filters) + 16 * threadIdx.x;
+    const auto* from = reinterpret_cast<const char*>(&filters[phase * quads.slices + slice]) +
+                       kChunkBytes * threadIdx.x;
+    auto* to = reinterpret_cast<char*>(&stage.filters) + kChunkBytes * threadIdx.x;
 #pragma unroll
-    for (int i = 0; i < int{sizeof(FilterTile)}; i += 16 * kThreads)
+    for (int i = 0; i < int{sizeof(FilterTile)}; i += kChunkBytes * kThreads) {
       ptx::cp_async(to + i, from + i);
+    }
     ptx::cp_async_commit();
   }
 };
 
 // Transforms a patch down its columns, then along its rows, into shared memory.
 template <int kPhase>
-__device__ void store(Stage& stage, const Patch& patch) {
+__device__ void store_patch(Stage& stage, const Patch& patch) {
   for (int i = 0; i < 2; ++i) {
     Chunk row[4];
     for (int x = 0; x < 4; ++x) row[x] = input_point(row_points(kPhase), i, patch[x]);
@@ -206,32 +216,31 @@ __device__ void multiply(Sums& sums, Stage& stage, int i, int j) {
 
 // Multiplies the current stage while it fills the other one with a slice of phase kNext.
 template <int kNext>
-__device__ void advance(Sums& sums, Stage& current, Stage& next, const Fetcher& fetcher,
-                        int slice) {
+__device__ __forceinline__ void advance(Sums& sums, Stage& current, Stage& next,
+                                        const Fetcher& fetcher, int slice) {
   Patch patch = {};
   if constexpr (kNext < kPhases) fetcher.fetch_patch<kNext>(patch, slice);
   ptx::cp_async_wait<0>();
   __syncthreads();  // `current` is complete, and every warp has finished with `next`.
   if constexpr (kNext < kPhases) fetcher.fetch_filters(next, kNext, slice);
-  multiply(sums, current, 0, 0);
-  multiply(sums, current, 0, 1);
-  multiply(sums, current, 1, 0);
-  multiply(sums, current, 1, 1);
-  if constexpr (kNext < kPhases) store<kNext>(next, patch);
+#pragma unroll
+  for (int point = 0; point < 4; ++point) multiply(sums, current, point / 2, point % 2);
+  if constexpr (kNext < kPhases) store_patch<kNext>(next, patch);
 }
 
 // Adds a phase's four points to the sums, and leaves the next phase's first slice on its way.
 template <int kPhase>
 __device__ __forceinline__ void add_phase(Sums& sums, Stage* stages, const Fetcher& fetcher) {
-  int current = kPhase * fetcher.slices % 2;
-  for (int slice = 1; slice < fetcher.slices; ++slice, current ^= 1) {
+  int current = kPhase * fetcher.quads.slices % 2;
+  for (int slice = 1; slice < fetcher.quads.slices; ++slice, current ^= 1) {
     advance<kPhase>(sums, stages[current], stages[current ^ 1], fetcher, slice);
   }
   advance<kPhase + 1>(sums, stages[current], stages[current ^ 1], fetcher, 0);
 }
 
-// (a, b) becomes (a + b, a - b) · scale. A scale of 1/2 undoes a scale of 1.
 enum class Axis { kRows, kColumns };
+
+// (a, b) becomes (a + b, a - b) · scale. A scale of 1/2 undoes a scale of 1.
 __device__ __forceinline__ void butterfly(Sums& sums, Axis axis, float scale) {
   for (int pair = 0; pair < 2; ++pair) {
     auto& a = axis == Axis::kRows ? sums[0][pair] : sums[pair][0];
@@ -249,45 +258,43 @@ __device__ __forceinline__ void butterfly(Sums& sums, Axis axis, float scale) {
 }
 
 // By now sums[i][j] is pixel (i, j) of each quad.
-__device__ __forceinline__ void write(half* output, const Sums& sums, const Layout& layout,
-                                      const Layout& quads, int first_quad, int first_filter) {
-  const int k = first_filter + warp_filter() + lane() % 4 * kChunk;
+__device__ __forceinline__ void write_output(half* output, const Sums& sums, const Quads& quads,
+                                             int tile) {
+  const Layout& layout = quads.output;
+  const int k = tile % quads.filter_tiles * kTileFilters + warp_filter() + lane() % 4 * kChunk;
 #pragma unroll
   for (int row = 0; row < kWarpQuads / 8; ++row) {
-    const int quad = first_quad + warp_quad() + 8 * row + lane() / 4;
-    if (quad >= quads.pixels || k >= layout.k) return;
-    const int line = quad / quads.q;
+    const int quad = tile / quads.filter_tiles * kTileQuads + warp_quad() + 8 * row + lane() / 4;
+    const Window window = layout.window(quad);
 #pragma unroll
     for (int pixel = 0; pixel < 4; ++pixel) {
-      const int p = line % quads.p * 2 + pixel / 2;
-      const int q = quad % quads.q * 2 + pixel % 2;
-      if (p >= layout.p || q >= layout.q) continue;
+      const int i = pixel / 2;
+      const int j = pixel % 2;
       Chunk chunk;
       for (int n = 0; n < kWarpFilters / 8; ++n) {
-        const float (&four)[4] = sums[pixel / 2][pixel % 2][row / 2][n];
-        reinterpret_cast<half2&>(chunk[n]) =
-            __floats2half2_rn(four[row % 2 * 2], four[row % 2 * 2 + 1]);
+        const float* pair = &sums[i][j][row / 2][n][row % 2 * 2];
+        reinterpret_cast<half2&>(chunk[n]) = __floats2half2_rn(pair[0], pair[1]);
       }
-      *reinterpret_cast<Chunk*>(&output[layout.output_index(line / quads.p, p, q, k)]) = chunk;
+      if (quad < layout.pixels && k < layout.c && layout.inside(window.top + i, window.left + j)) {
+        const unsigned index = window.offset + (i * layout.w + j) * layout.c + k;
+        *reinterpret_cast<Chunk*>(output + index) = chunk;
+      }
     }
   }
 }
 
+// With __restrict__ on `input`, the compiler would put its loads off until they are needed.
 __global__ void __launch_bounds__(kThreads)
-    conv(const half* __restrict__ input, const FilterTile* __restrict__ filters,
-         half* __restrict__ output, Layout layout, Layout quads) {
+    conv(const half* input, const FilterTile* filters, half* output,
+         const __grid_constant__ Quads quads) {
   Stage* stages = dynamic_shared<Stage>();
-  const int filter_tiles = ceil_div(layout.k, kTileFilters);
-  const int first_quad = blockIdx.x / filter_tiles * kTileQuads;
-  const int filter_tile = blockIdx.x % filter_tiles;
-  const int slices = ceil_div(layout.c, kTileChannels);
-  const Fetcher fetcher(input, &filters[filter_tile * kPhases * slices], quads, first_quad, slices);
+  const Fetcher fetcher(input, filters, quads, blockIdx.x);
   Patch patch = {};
   fetcher.fetch_patch<0>(patch, 0);
   fetcher.fetch_filters(stages[0], 0, 0);
-  store<0>(stages[0], patch);
+  store_patch<0>(stages[0], patch);
 
-  // Along an axis, inner points add to sums that are (m1, m2), outer points to (y0, y1).
+  // Along an axis, inner points add to sums that are (m1, m2), and outer points to (y0, y1).
   Sums sums = {};
   add_phase<0>(sums, stages, fetcher);  // Outer rows, inner columns.
   butterfly(sums, Axis::kRows, 0.5F);   // Rows go back from (y0, y1) to (m1, m2).
@@ -296,7 +303,29 @@ __global__ void __launch_bounds__(kThreads)
   add_phase<2>(sums, stages, fetcher);  // Inner rows, outer columns.
   butterfly(sums, Axis::kRows, 1.0F);
   add_phase<3>(sums, stages, fetcher);  // Outer rows, outer columns.
-  write(output, sums, layout, quads, first_quad, filter_tile * kTileFilters);
+  write_output(output, sums, quads, blockIdx.x);
+}
+
+Quads quads_of(const Shape& shape) {
+  const int extra_row = shape.p() % 2;
+  const int extra_column = shape.q() % 2;
+  Shape input = shape;
+  input.r = input.s = 4;
+  input.stride_h = input.stride_w = 2;
+  input.pad_bottom += extra_row;
+  input.pad_right += extra_column;
+  const Shape output{.n = shape.n,
+                     .h = shape.p(),
+                     .w = shape.q(),
+                     .c = shape.k,
+                     .r = 2,
+                     .s = 2,
+                     .stride_h = 2,
+                     .stride_w = 2,
+                     .pad_bottom = extra_row,
+                     .pad_right = extra_column};
+  return {Layout(input), Layout(output), ceil_div(shape.k, kTileFilters),
+          ceil_div(shape.c, kTileChannels)};
 }
 
 std::size_t workspace_bytes(const Shape& shape) {
@@ -305,16 +334,13 @@ std::size_t workspace_bytes(const Shape& shape) {
 }
 
 void run(const Problem<half>& problem) {
-  const Layout layout(problem.shape);
-  const Layout quads = quad_layout(problem.shape);
-  const int filter_tiles = ceil_div(layout.k, kTileFilters);
-  const int slices = ceil_div(layout.c, kTileChannels);
+  const Quads quads = quads_of(problem.shape);
   auto* filters = static_cast<FilterTile*>(problem.workspace);
   const dim3 block(kTileChannels, 4);
-  launch(transform_filters, filter_tiles * (kTileFilters / block.y) * slices, block, 0,
-         problem.filter, filters, layout);
-  launch(conv, ceil_div(quads.pixels, kTileQuads) * filter_tiles, kThreads, 2 * sizeof(Stage),
-         problem.input, filters, problem.output, layout, quads);
+  launch(transform_filters, quads.filter_tiles * (kTileFilters / block.y) * quads.slices, block, 0,
+         problem.filter, filters, Layout(problem.shape));
+  launch(conv, ceil_div(quads.output.pixels, kTileQuads) * quads.filter_tiles, kThreads,
+         2 * sizeof(Stage), problem.input, filters, problem.output, quads);
 }
 
 std::string rule(const Shape& shape, const Card& /*card*/) {
@@ -326,13 +352,13 @@ std::string rule(const Shape& shape, const Card& /*card*/) {
 
 Step describe_step() {
   const Needs needs{.min_arch = 80,
-                    .channel_multiple = kChunk,
+                    .channel_multiple = kTileChannels,
                     .filter_multiple = kChunk,
                     .rule = rule,
                     .workspace_bytes = workspace_bytes};
   return {.idea = "16 products per 2×2 outputs in place of 36, by Winograd's transforms",
           .builds_on = "09_mma_ptx",
-          .counter = "multiply_adds",
+          .counter = "",
           .kernels = {{run, Pipe::kMmaFp16, needs, "", {.error_bound = winograd_error_bound}}}};
 }
 

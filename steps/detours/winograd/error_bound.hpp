@@ -88,7 +88,8 @@ inline double output_bound(const PerPoint& u, const PerPoint& d, int i, int j, i
     }
   }
   constexpr double kThreeRoundings = 3 * kHalfRounding * (1 + 2 * kHalfRounding);
-  const double additions = 4.0 * channels + 3;  // Four phases and three butterflies.
+  // Four phases and three butterflies. Tensor cores truncate once more for each four products.
+  const double additions = 1.25 * (4.0 * channels + 3);
   return kThreeRoundings * own + additions * kFloatRounding * all;
 }
 
