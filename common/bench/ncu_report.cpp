@@ -190,6 +190,9 @@ Fields summarise(std::span<const Launch> launches) {
 
   Fields profile(sums.begin(), sums.end());
   add_main_stall(profile, longest);
+  if (launches.size() > 1) {
+    profile["first_launch_percent"] = 100 * duration(launches.front()) / whole_duration;
+  }
   if (launches.front().contains("ID") && launches.back().contains("ID")) {
     std::string ids = fmt::format("{:.0f}", launches.front().at("ID"));
     if (launches.size() > 1) ids += fmt::format("-{:.0f}", launches.back().at("ID"));

@@ -77,6 +77,7 @@ TEST_CASE("several launches add their counts and weigh their percentages") {
   CHECK(number(profile, "compute_percent") ==
         Approx((20.83 * 29.376 + 41.00 * 14.848) / (29.376 + 14.848)));
   CHECK(number(profile, "registers") == 16);
+  CHECK(number(profile, "first_launch_percent") == Approx(100 * 29.376 / (29.376 + 14.848)));
   CHECK(std::get<std::string>(profile.at("launch_ids")) == "0-1");
 }
 

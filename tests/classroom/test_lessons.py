@@ -1,10 +1,11 @@
-"""Every numbered step has a lesson of the same form, which quotes the source as it is today."""
+"""Every step and detour has a lesson of the same form, which quotes the source as it is today."""
 
 import re
 import unittest
 from pathlib import Path
 
-STEPS = sorted((Path(__file__).parents[2] / "steps").glob("[0-9][0-9]_*"))
+FOLDER = Path(__file__).parents[2] / "steps"
+STEPS = sorted([*FOLDER.glob("[0-9][0-9]_*"), *FOLDER.glob("detours/*/")])
 HEADINGS = ["The bottleneck", "The idea", "The change", "Predict", "Result", "Why", "Exercises"]
 
 
