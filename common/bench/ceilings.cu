@@ -34,7 +34,7 @@ struct Scalar {
         asm volatile("fma.rn.f32 %0, %0, %1, %2;"
                      : "+f"(sum)
                      : "f"(static_cast<float>(a)), "f"(static_cast<float>(b)));
-      } else if constexpr (kPacked) {
+      } else if constexpr (kPacked) {  // NOLINT(bugprone-branch-clone): the PTX differs.
         asm volatile("dp4a.s32.s32 %0, %0, %1, %2;" : "+r"(sum) : "r"(a), "r"(b));
       } else {
         asm volatile("mad.lo.s32 %0, %0, %1, %2;" : "+r"(sum) : "r"(a), "r"(b));
@@ -102,8 +102,9 @@ constexpr int kWgmmaSteps = 1024;
 // Each warpgroup keeps two 64×128 products going, on tiles of 128-byte rows in shared memory.
 template <class T>
 __global__ void __launch_bounds__(kThreads) spin_wgmma(float* sink, int seed) {
-  __shared__ __align__(1024) T rows[128 * 128 / sizeof(T)];
-  for (int i = static_cast<int>(threadIdx.x); i < 128 * 128 / sizeof(T); i += kThreads) {
+  constexpr int kValues = 128 * 128 / sizeof(T);
+  __shared__ __align__(1024) T rows[kValues];
+  for (int i = static_cast<int>(threadIdx.x); i < kValues; i += kThreads) {
     rows[i] = T((i + seed) % 3 - 1);
   }
   ptx::fence_async();

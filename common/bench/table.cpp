@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 
 #include "bench/budget.hpp"
 #include "bench/catalogue.hpp"
 #include "bench/timer.hpp"
+#include "conv/text.hpp"
 
 namespace convladder {
 namespace {
@@ -42,14 +44,13 @@ std::string baseline_name() {
 }
 
 std::size_t letters_in(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
+  return std::ranges::count_if(utf8, std::not_fn(continues_character));
 }
 
 // At least three significant digits, and never an exponent.
 std::string three_digits(double value) {
-  int decimals = 2;
-  for (double limit = 9.995; decimals > 0 && value >= limit; limit *= 10) --decimals;
-  for (double limit = 1; decimals < 6 && value > 0 && value < limit; limit /= 10) ++decimals;
+  int decimals = 0;
+  while (decimals < 6 && value > 0 && value * std::pow(10, decimals) < 99.95) ++decimals;
   return fmt::format("{:.{}f}", value, decimals);
 }
 

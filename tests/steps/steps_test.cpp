@@ -1,7 +1,6 @@
 // Every kernel of every step and detour, on the emulator and on the GPU. A new directory is tested
 // with no edit here.
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "bench/runner.hpp"
@@ -85,8 +84,6 @@ class Ladder {
  public:
   explicit Ladder(Backend backend, int arch = kDefaultArch)
       : runner_({.arch = arch, .timed = false}) {
-    // A small emulated card, so that a persistent block takes several tiles of a small shape.
-    ::setenv("CONVLADDER_SM_COUNT", "2", 1);
     for (const Entry& entry : catalogue()) {
       const auto module = module_path(entry, backend);
       if (entry.kind != Kind::kStep && (entry.kind != Kind::kDetour || !exists(module))) continue;

@@ -45,7 +45,7 @@ class Builder {
   template <class T>
   Builder& set(Attribute name, cudnnBackendAttributeType_t type, std::initializer_list<T> values) {
     check(cudnnBackendSetAttribute(descriptor_.get(), name, type, std::ssize(values),
-                                   values.begin()));
+                                   static_cast<const void*>(values.begin())));
     return *this;
   }
   Builder& numbers(Attribute name, std::initializer_list<int64_t> values) {
@@ -72,8 +72,8 @@ template <class T>
 std::vector<T> read(const Descriptor& from, Attribute name, cudnnBackendAttributeType_t type,
                     std::vector<T> values = {T{}}) {
   int64_t count = 0;
-  check(
-      cudnnBackendGetAttribute(from.get(), name, type, std::ssize(values), &count, values.data()));
+  check(cudnnBackendGetAttribute(from.get(), name, type, std::ssize(values), &count,
+                                 static_cast<void*>(values.data())));
   values.resize(std::min<std::size_t>(count, values.size()));
   return values;
 }
