@@ -82,6 +82,15 @@ bool is_utf16(std::string_view bytes, std::endian order) {
 
 }  // namespace
 
+bool is_utf8(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::size_t before = bytes.size();
+    const bool ascii = take_utf8(bytes) < kFirstOfLength.front();
+    if (!ascii && before - bytes.size() == 1) return false;
+  }
+  return true;
+}
+
 std::string decode_text(std::string_view bytes) {
   const std::endian order =
       is_utf16(bytes, std::endian::big) ? std::endian::big : std::endian::little;

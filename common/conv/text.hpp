@@ -10,6 +10,8 @@ namespace convladder {
 // "\n". A byte that is no part of a UTF-8 character is read as Latin-1.
 std::string decode_text(std::string_view bytes);
 
+bool is_utf8(std::string_view bytes);
+
 // Valid UTF-8 with one plain space for each run of blanks and control characters, none at the ends.
 std::string one_line(std::string_view text);
 

@@ -76,7 +76,7 @@ class Workshop {
         command,
         {.limits = kCompilerLimits, .environment = {{"TMPDIR", directory_}, {"LC_ALL", "C"}}});
     if (result.ok()) return "";
-    const std::string output = result.err + result.out;
+    std::string output = result.err + result.out;
     if (was_interrupted(result)) {
       throw Error(ExitCode::kMissing, "the compiler was stopped, or ran out of disk space.");
     }

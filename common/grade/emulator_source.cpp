@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "grade/source_text.hpp"
@@ -98,7 +99,10 @@ class Rewriter {
       if (tokens_[at] == "__shared__") at = rewrite_shared(at);
       if (is_one_of(tokens_[at], {"asm", "__asm", "__asm__"})) at = rewrite_asm(at);
     }
-    std::ranges::stable_sort(edits_, {}, &Edit::offset);
+    // At one place, a block is opened before it is closed, and both before a token is replaced.
+    std::ranges::sort(edits_, {}, [](const Edit& edit) {
+      return std::tuple(edit.offset, edit.length, edit.text == "}");
+    });
     std::string result;
     std::size_t copied = 0;
     for (const Edit& edit : edits_) {

@@ -82,6 +82,7 @@ Section result_section(const Log& log) {
 
 std::vector<Section> sections_of(const Log& log) {
   std::vector<Section> sections;
+  sections.reserve(log.results.size() + 1);
   for (const Row& row : log.results) sections.push_back(type_section(row));
   if (sections.size() == 2) {  // What both types share is worth reading once.
     if (log.results[0].status == Status::kError && log.results[0].reason == log.results[1].reason) {

@@ -113,7 +113,7 @@ fs::path build(const Source& source, Backend backend, std::vector<std::string> e
     const std::string header = missing_header(source, compiled.output);
     if (!header.empty()) throw emulator_lacks("<" + header + ">");
     // nvcc tells a mistake from good CUDA that g++ and the stand-in headers cannot follow.
-    if (compiled.output.find("error: the compiler") != 0 &&
+    if (!compiled.output.starts_with("error: the compiler") &&
         compiled.output.find("undefined reference") == kNone &&
         nvcc_accepts(unit_of(source, Backend::kGpu))) {
       throw emulator_lacks(fmt::format("something that nvcc accepts ({})",

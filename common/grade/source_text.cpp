@@ -4,14 +4,13 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cctype>
 #include <cstdint>
 #include <fstream>
 #include <optional>
 
 #include "conv/error.hpp"
+#include "conv/text.hpp"
 
 namespace convladder::grade {
 namespace {
@@ -20,8 +19,8 @@ constexpr auto kNone = std::string_view::npos;
 
 bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 
-std::optional<std::string> convert(std::string_view text, const char* from, const char* to) {
-  iconv_t converter = iconv_open(to, from);
+std::optional<std::string> from_gbk(std::string_view text) {
+  iconv_t converter = iconv_open("UTF-8", "GB18030");
   if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
   std::string source(text);
   std::string result(4 * text.size(), '\0');
@@ -34,31 +33,6 @@ std::optional<std::string> convert(std::string_view text, const char* from, cons
   if (in_left != 0) return std::nullopt;
   result.resize(result.size() - out_left);
   return result;
-}
-
-// The length of the UTF-8 character that `text` starts with, or 0 if there is none.
-std::size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  const std::size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3F);
-  }
-  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kSmallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
-}
-
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
-  }
-  return true;
 }
 
 // After a number, a quote separates digits: 1'000.
@@ -111,7 +85,7 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 
 std::string as_utf8(std::string_view text) {
   if (is_utf8(text)) return std::string(text);
-  if (auto converted = convert(text, "GB18030", "UTF-8"); converted && is_utf8(*converted)) {
+  if (auto converted = from_gbk(text); converted && is_utf8(*converted)) {
     return *converted;
   }
   std::string ascii(text);
@@ -120,10 +94,8 @@ std::string as_utf8(std::string_view text) {
 }
 
 std::string clean_source(std::string_view bytes) {
-  std::string text(bytes);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = convert(bytes, "UTF-16", "UTF-8").value_or(text);
-  }
+  const bool utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  std::string text = utf16 ? decode_text(bytes) : std::string(bytes);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
 
   // A line at a time, because pasted code mixes encodings. Left in GBK, a character whose second
@@ -192,7 +164,7 @@ std::string printable(std::string_view text) {
 
 std::string shortened(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
-  while (bytes > 0 && (text[bytes] & 0xC0) == 0x80) --bytes;
+  while (bytes > 0 && continues_character(text[bytes])) --bytes;
   return fmt::format("{}...", text.substr(0, bytes));
 }
 

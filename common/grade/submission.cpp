@@ -93,6 +93,7 @@ Log run_module(const Job& job, const Settings& settings, DType dtype) {
 // Both types build at once. In the emulator they run at once too; on a GPU they take turns.
 std::vector<Log> build_and_run(const fs::path& file, const Settings& settings) {
   std::vector<std::shared_future<fs::path>> modules;
+  modules.reserve(settings.dtypes.size());
   for (const DType dtype : settings.dtypes) {
     modules.push_back(std::async(std::launch::async, build_submission, file, dtype,
                                  settings.shape_to_run().shape, settings.backend, settings.arch));
