@@ -42,7 +42,7 @@ def ratio(value: float) -> str:
     """A loss is never rounded up to a draw."""
     if value < 0.1 or value >= 9.995:
         return digits(value)
-    return f"{min(value, 0.99) if value < 1 else value:.2f}"
+    return f"{min(value, 0.999):.3f}" if 0.995 <= value < 1 else f"{value:.2f}"
 
 
 def factor(value: float) -> str:

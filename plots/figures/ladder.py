@@ -53,6 +53,8 @@ def speedup_chart(run: Run) -> Figure:
         ]
         best = speedup(run.fastest(dtype), base) or 1
         title = f"{dtype}: {units.factor(best)} faster" if best > 1 else dtype
+        if marks and run.fastest(dtype):
+            title += f"\n{units.factor(best / marks[0][0])} {marks[0][1]}'s speed"
         axis = f"speedup over {base.title}" if base else ""
         panels.append(Panel(title, bars, ticks=round_factor, axis_label=axis, marks=marks))
     note = "Each bar shows its time and, in bold, its gain over the step before."

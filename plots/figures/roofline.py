@@ -97,12 +97,13 @@ def _draw_memories(axes: Axes, labeller: Labeller, slopes: dict[str, float], top
 def _draw_path(axes: Axes, labeller: Labeller, rows: Sequence[Row], points: list[Point]) -> None:
     paint = style.paint_of(rows[0].dtype)
     path = [point for row, point in zip(rows, points) if row.is_rung]
-    arrow = {"arrowstyle": "-|>", "color": paint.fill, "lw": 2, "shrinkA": 5, "shrinkB": 6}
+    color = style.paint_of(rows[0].dtype, pale=True).edge  # Dark enough for a thin line.
+    arrow = {"arrowstyle": "-|>", "color": color, "lw": 2, "shrinkA": 5, "shrinkB": 6}
     for start, end in zip(path, path[1:]):
         if math.dist(*axes.transData.transform([start, end])) > 25:
             axes.annotate("", end, start, arrowprops=arrow)
         else:
-            axes.plot(*zip(start, end), color=paint.fill, lw=2)
+            axes.plot(*zip(start, end), color=color, lw=2)
     labeller.avoid_line(path)
     for row, point in zip(rows, points):
         fill = paint.fill if row.is_rung else "white"

@@ -118,6 +118,8 @@ def shortened(text: str, room: float, size: float = TEXT_SIZE, bold: bool = Fals
 
 
 def wrapped(text: str, room: float, size: float, bold: bool = False) -> list[str]:
+    if "\n" in text:
+        return [line for part in text.split("\n") for line in wrapped(part, room, size, bold)]
     lines: list[str] = []
     for word in legible(text[:400]).split():
         if lines and width_of(f"{lines[-1]} {word}", size, bold) <= room:

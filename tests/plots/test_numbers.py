@@ -15,7 +15,7 @@ class Units(Case):
         times = [units.time(t) for t in (0.5, 99.96, 999.4, 999.6, 2372, 6.65e7)]
         self.assertEqual(times, ["0.500 µs", "100 µs", "999 µs", "1.00 ms", "2.37 ms", "66.5 s"])
         ratios = [units.factor(x) for x in (0.0123, 0.998, 1, 9.999, 5451.2)]
-        self.assertEqual(ratios, ["0.0123×", "0.99×", "1.00×", "10.0×", "5,451×"])
+        self.assertEqual(ratios, ["0.0123×", "0.998×", "1.00×", "10.0×", "5,451×"])
         self.assertEqual([units.size(n) for n in (0, 999, 1500)], ["0 B", "999 B", "1.50 kB"])
 
 
