@@ -36,6 +36,11 @@ __device__ __forceinline__ void cp_async_wait() {
   AMPERE_PTX("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
+// A hint to bring a line of global memory into L2. It never faults.
+__device__ __forceinline__ void prefetch_l2(const void* global) {
+  AMPERE_PTX("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 // A warp loads four matrices of 8 rows × 16 bytes. Lane l points at row l % 8 of matrix l / 8, and
 // receives in words[m] bytes 4·(l % 4) to 4·(l % 4) + 3 of row l / 4 of matrix m.
 __device__ __forceinline__ void ldmatrix(uint32_t (&words)[4], const void* row) {

@@ -78,6 +78,7 @@ struct Quads {
   Layout output;
   int filter_tiles;
   int slices;
+  int wave;  // The blocks that run at once: only one fits an SM.
 };
 
 // The table's filter column, for the first (0) or second (1) of a pair of points.
@@ -135,18 +136,28 @@ struct Fetcher {
   const FilterTile* filters;
   unsigned corner;
   unsigned inside = 0;  // A bit for each pixel of the patch that is not padding.
+  unsigned ahead;       // One row of a patch that the next wave will read.
 
   __device__ Fetcher(const half* input, const FilterTile* all_filters, const Quads& quads, int tile)
       : quads(quads),
         input(input),
         filters(&all_filters[tile % quads.filter_tiles * kPhases * quads.slices]) {
-    const Window window =
-        quads.input.window(tile / quads.filter_tiles * kTileQuads + threadIdx.x / kChunks);
+    const Layout& layout = quads.input;
+    const Window window = own_window(tile);
     corner = window.offset + threadIdx.x % kChunks * kChunk;
     for (int pixel = 0; pixel < 16; ++pixel) {
-      if (!quads.input.inside(window.top + pixel / 4, window.left + pixel % 4)) continue;
+      if (!layout.inside(window.top + pixel / 4, window.left + pixel % 4)) continue;
       inside |= 1U << pixel;
     }
+    const Window later = own_window(tile + quads.wave);
+    const int y = threadIdx.x % kChunks;
+    ahead = layout.inside(later.top + y, later.left + 1)
+                ? later.offset + (y * layout.w + 1) * layout.c
+                : 0;
+  }
+
+  [[nodiscard]] __device__ Window own_window(int tile) const {
+    return quads.input.window(tile / quads.filter_tiles * kTileQuads + threadIdx.x / kChunks);
   }
 
   // Padding is not loaded, so `patch` must start as zeros.
@@ -161,6 +172,8 @@ struct Fetcher {
         patch[x][y] = *reinterpret_cast<const Chunk*>(input + index);
       }
     }
+    // The lightest phase spares the next wave's phase 0 its wait for DRAM.
+    if (kPhase == 1) ptx::prefetch_l2(input + ahead + 2 * slice * kTileChannels);
   }
 
   // The tile is swizzled already, so this is a straight copy.
@@ -283,7 +296,6 @@ __device__ __forceinline__ void write_output(half* output, const Sums& sums, con
   }
 }
 
-// With __restrict__ on `input`, the compiler would put its loads off until they are needed.
 __global__ void __launch_bounds__(kThreads)
     conv(const half* input, const FilterTile* filters, half* output,
          const __grid_constant__ Quads quads) {
@@ -306,7 +318,7 @@ __global__ void __launch_bounds__(kThreads)
   write_output(output, sums, quads, blockIdx.x);
 }
 
-Quads quads_of(const Shape& shape) {
+Quads quads_of(const Shape& shape, const Card& card) {
   const int extra_row = shape.p() % 2;
   const int extra_column = shape.q() % 2;
   Shape input = shape;
@@ -325,7 +337,7 @@ Quads quads_of(const Shape& shape) {
                      .pad_bottom = extra_row,
                      .pad_right = extra_column};
   return {Layout(input), Layout(output), ceil_div(shape.k, kTileFilters),
-          ceil_div(shape.c, kTileChannels)};
+          ceil_div(shape.c, kTileChannels), card.sm_count};
 }
 
 std::size_t workspace_bytes(const Shape& shape) {
@@ -334,7 +346,7 @@ std::size_t workspace_bytes(const Shape& shape) {
 }
 
 void run(const Problem<half>& problem) {
-  const Quads quads = quads_of(problem.shape);
+  const Quads quads = quads_of(problem.shape, problem.card);
   auto* filters = static_cast<FilterTile*>(problem.workspace);
   const dim3 block(kTileChannels, 4);
   launch(transform_filters, quads.filter_tiles * (kTileFilters / block.y) * quads.slices, block, 0,

@@ -24,6 +24,8 @@ __forceinline__ void cp_async_wait() {
   emulator::cp_async_wait(kPending);
 }
 
+__forceinline__ void prefetch_l2(const void* /*global*/) {}  // The emulator has no caches.
+
 __forceinline__ void ldmatrix(uint32_t (&words)[4], const void* row) {
   emulator::ldmatrix(words, row);
 }
