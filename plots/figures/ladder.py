@@ -13,6 +13,8 @@ from plots.figures.canvas import Heading, round_factor, round_time
 from plots.log import Row
 from plots.runs import Run, dtypes_of, speedup, time_of, unique
 
+SHORT_REASON = 20  # Characters.
+
 
 def paint_of(row: Row) -> style.Paint:
     if row.kind == "yardstick":
@@ -32,6 +34,12 @@ def _gain_label(run: Run, row: Row) -> str:
     return units.factor(gain) if gain else ""
 
 
+def _why_no_time(row: Row) -> str:
+    if row.status == "skipped" and 0 < len(row.text("reason")) <= SHORT_REASON:
+        return row.text("reason")
+    return "not timed" if row.status == "ok" else row.status
+
+
 def speedup_chart(run: Run) -> Figure:
     shown = _shown(run)
     panels = []
@@ -44,8 +52,7 @@ def speedup_chart(run: Run) -> Figure:
                 time, gain = units.time(row.time_us), _gain_label(run, row)
                 bars.append(Bar(index, speedup(row, base), time, paint_of(row), gain))
             else:
-                why = "–" if not row else "not timed" if row.status == "ok" else row.status
-                bars.append(Bar(index, None, why))
+                bars.append(Bar(index, None, _why_no_time(row) if row else "–"))
         marks = [
             (value, yardstick.title)
             for yardstick in compare.yardsticks([run])[:1]
