@@ -66,8 +66,6 @@ def _slug(text: str) -> str:
 
 def _of_one_log(runs: Sequence[Run], everything: Sequence[Run]) -> Iterator[Exhibit]:
     timed = [run for run in runs if run.shape and run.timed]
-    if any(run.emulated for run in runs):  # Step 00's time on an emulator's shape says nothing.
-        timed = [run for run in timed if _on_gpu(run)]
     if len(timed) > 1:
         yield from _across_shapes(timed)
     for run in runs:
@@ -81,10 +79,6 @@ def _of_one_log(runs: Sequence[Run], everything: Sequence[Run]) -> Iterator[Exhi
             if len(timed) <= MAX_DETAILED_RUNS and run in timed:
                 yield from _of_times(run)
             yield from _of_counts(run, everything)
-
-
-def _on_gpu(run: Run) -> bool:
-    return any(row.device == "gpu" for row in run.timed)
 
 
 def _ladder_for(run: Run, everything: Sequence[Run]) -> Run | None:

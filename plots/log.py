@@ -154,6 +154,10 @@ class Log:
         return "/".join(self.path.parts[-2:]).lstrip("/").encode(errors="replace").decode()
 
     @property
+    def has_emulated_rows(self) -> bool:
+        return any(row.device == "emulator" for row in self.rows)
+
+    @property
     def recorded(self) -> bool:
         """It came with the project, so it was not measured on the reader's machine."""
         folders = self.path.resolve().parts

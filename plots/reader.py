@@ -123,13 +123,15 @@ def read_log(path: Path) -> Log:
         _row(Members(item, f"{path}, row {number}"))
         for number, item in enumerate(top.items("results", required=True), start=1)
     )
-    if not any(row.time_us or row.counters or row.profile for row in rows):
-        raise PlotsError(f"{path}: has no timed rows: {_why_untimed(rows)}")
+    emulated = any(row.device == "emulator" for row in rows)
+    telling = [row for row in rows if not (emulated and row.device == "cpu")]
+    if not any(row.time_us or row.counters or row.profile for row in telling):
+        raise PlotsError(f"{path}: has no timed rows: {_why_untimed(telling)}")
     warnings = tuple(printable(str(warning)) for warning in top.items("warnings"))
     return Log(path, _machine(top.child("machine")), rows, top.text("commit", ""), warnings)
 
 
-def _why_untimed(rows: tuple[Row, ...]) -> str:
+def _why_untimed(rows: list[Row]) -> str:
     if not rows:
         return '"results" is empty; write a log with `run --log FILE`'
     if any(row.device == "emulator" and row.status == "ok" for row in rows):

@@ -56,6 +56,12 @@ class Run:
     def is_class(self) -> bool:
         return any(row.kind == "submission" for row in self.rows)
 
+    @property
+    def is_incidental(self) -> bool:
+        """The CPU step's time within an emulator's log: the shape is too small to say anything."""
+        on_gpu = any(row.device == "gpu" for row in self.rows)
+        return not (self.emulated or on_gpu) and self.log.has_emulated_rows
+
     def find(self, name: str, dtype: str) -> Row | None:
         return self.by_key.get((name, dtype))
 
@@ -126,7 +132,7 @@ def runs_of(log: Log) -> list[Run]:
                 f"{log.path}: has two different rows for {row.name}, {row.dtype}, {run.problem}; "
                 "keep one, or put them in two logs to see them side by side"
             )
-    return list(runs.values())
+    return [run for run in runs.values() if not run.is_incidental]
 
 
 def gather(logs: Sequence[Log]) -> list[list[Run]]:

@@ -106,7 +106,8 @@ class Table:
 
         def element(tag: str, cell: Cell, side: str) -> str:
             classes = side if cell.value is None else f"{side} number"
-            return f'<{tag} class="{classes}">{html.escape(cell.text)}</{tag}>'
+            text = html.escape(cell.text).replace("_", "_<wbr>")
+            return f'<{tag} class="{classes}">{text}</{tag}>'
 
         def line(tag: str, cells: Iterable[Cell]) -> str:
             return f"<tr>{''.join(element(tag, *pair) for pair in zip(cells, aligned))}</tr>"

@@ -38,8 +38,9 @@ class _Grid:
 
 
 def counters_chart(emulated: Run, timed: Run | None) -> Figure:
-    """With the times of a real card beside them, where there are some."""
-    grid = _Grid(emulated.counted)
+    """Beside the times of a real card, if any. Variants that it lacks are left to the table."""
+    known = {row.name for row in (timed or emulated).rows}
+    grid = _Grid([row for row in emulated.counted if not row.variant or row.name in known])
     conflicts = fields.counter("shared_wavefronts_per_ideal")
     panels = [
         grid.panel("Global loads", emulated, fields.counter("global_load_bytes")),

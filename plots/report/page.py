@@ -101,7 +101,7 @@ def _provenance(logs: Sequence[Log]) -> Table:
     for log in logs:
         machine = log.machine
         origin = "recorded" if log.recorded else "measured"
-        if any(row.device == "emulator" for row in log.rows):
+        if log.has_emulated_rows:
             origin = "emulated"
         texts = (log.name, origin, machine.card, machine.driver, machine.cuda, machine.cudnn)
         lines.append([Cell(text) for text in (*texts, log.commit)])

@@ -75,6 +75,8 @@ class BadLogs(Case):
         self.refused(log([]), "no timed rows")
         self.refused(log([row("01_a", 5, status="wrong")]), "every row is wrong")
         self.refused(log([row("01_a", device="emulator")]), "emulator gives no times")
+        emulated = [row("00_a", 5, device="cpu"), row("01_b", device="emulator")]
+        self.refused(log(emulated), "emulator gives no times")
         self.refused(log([row("01_a")]), "median_us")
 
     def test_values_that_cannot_be(self):
