@@ -36,5 +36,7 @@ class Lessons(unittest.TestCase):
             quotations = re.findall(r"```cpp\n(.*?)```", sections(step)["The change"], re.DOTALL)
             with self.subTest(step=step.name):
                 self.assertTrue(quotations)
-                for piece in re.split(r"^ *\.\.\.$", "\n...\n".join(quotations), flags=re.MULTILINE):
+                for piece in re.split(
+                    r"^ *\.\.\.$", "\n...\n".join(quotations), flags=re.MULTILINE
+                ):
                     self.assertTrue(squeezed(piece) in source, f"not in the source:\n{piece}")

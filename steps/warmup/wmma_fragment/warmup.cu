@@ -73,8 +73,8 @@ std::string draw_fragment(const std::string& name, std::span<const float> held) 
 std::string draw(std::span<const float> out) {
   std::string pictures;
   for (std::size_t i = 0; i < kFragments.size(); ++i) {
-    pictures +=
-        (i > 0 ? "\n" : "") + draw_fragment(kFragments[i], out.subspan(i * kReport, kReport));
+    if (i > 0) pictures += '\n';
+    pictures += draw_fragment(kFragments[i], out.subspan(i * kReport, kReport));
   }
   return pictures;
 }
