@@ -11,28 +11,29 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string::npos;
 
+// The length of the comment, emphasis mark or link syntax that the text starts with, or 0.
+std::size_t markup_at_start(std::string_view text) {
+  const auto through = [&](std::string_view end) {
+    return text.find(end) == kNowhere ? 0 : text.find(end) + end.size();
+  };
+  if (text.starts_with("<!--")) return through("-->");
+  if (text.starts_with("](")) return through(")");
+  const bool link = text.starts_with('[') && through("](") == through("]") + 1;
+  return link || text.starts_with('*') ? 1 : 0;
+}
+
 // Leaves the words: no comments, no emphasis, no backquotes, and of a link only its text.
 std::string without_markup(std::string_view text) {
   std::string words;
   bool in_code = false;
   while (!text.empty()) {
-    const std::size_t link_middle = text.find(']');
+    const std::size_t markup = in_code ? 0 : markup_at_start(text);
     if (text.front() == '`') {
       in_code = !in_code;
-      text.remove_prefix(1);
-    } else if (!in_code && text.starts_with("<!--") && text.find("-->") != kNowhere) {
-      text.remove_prefix(text.find("-->") + 3);
-    } else if (!in_code && text.front() == '*') {
-      text.remove_prefix(1);
-    } else if (!in_code && text.front() == '[' && link_middle != kNowhere &&
-               text.substr(link_middle).starts_with("](")) {
-      text.remove_prefix(1);
-    } else if (!in_code && text.starts_with("](") && text.find(')') != kNowhere) {
-      text.remove_prefix(text.find(')') + 1);
-    } else {
+    } else if (markup == 0) {
       words += text.front();
-      text.remove_prefix(1);
     }
+    text.remove_prefix(std::max<std::size_t>(markup, 1));
   }
   return one_line(words);
 }

@@ -145,6 +145,7 @@ void time_rows(const Warmup& warmup, Workbench& bench, Device& device, std::span
   if (!std::ranges::all_of(rows, [](const Row& row) { return row.status == Status::kOk; })) return;
 
   std::vector<Contender> contenders;
+  contenders.reserve(warmup.versions.size());
   for (const Version& version : warmup.versions) {
     contenders.push_back(
         {[&] { return device.time_once([&] { version.run(bench.on_device()); }); }});

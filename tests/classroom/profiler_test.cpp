@@ -54,7 +54,7 @@ TEST_CASE("a recorded launch gives the figures of a lab report") {
   CHECK(number(profile, "l2_bytes") == 52'285'376);
   CHECK(number(profile, "shared_bytes") == 4'628'205.0 * 128);
   CHECK(number(profile, "bank_conflicts") == 4'099'838);
-  CHECK(number(profile, "global_load_sectors") == 4096 * 1024 * 4 / 32);
+  CHECK(number(profile, "global_load_sectors") == 4096.0 * 1024 * 4 / 32);
   CHECK(number(profile, "compute_percent") == Approx(20.83));
   CHECK(number(profile, "memory_percent") == Approx(64.51));
   CHECK(number(profile, "occupancy_percent") == Approx(88.13));
