@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import string
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,12 +18,13 @@ from plots.figures.labels import Labeller, Point, spread
 from plots.log import Row
 from plots.runs import Run, dtypes_of, time_of
 
-LEFT, WIDTH, HEIGHT = 1.2, 6.1, 5.6  # Of the line chart's axes; lines are named to their right.
+LEFT, WIDTH, HEIGHT = 1.2, 6.1, 6.2  # Of the line chart's axes; lines are named to their right.
 LINE_COLORS = {
-    "step": ("#5b8fc0", style.BLUE, "#12304f"),
+    "step": ("#5b8fc0", style.BLUE, "#1d8fa8", "#111a26"),
     "yardstick": (style.MUTED, "#7d8692"),
     "other": (style.RED, "#00795a", "#a23b86", "#9a6a00"),
 }
+MAX_MARKS = 6
 MARKERS = "osD^vPX<>"
 
 
@@ -76,28 +79,47 @@ def filter_sizes_chart(sweep: dict[int, Run], dtype: str) -> Figure:
     curves = compare.curves(sweep, dtype)
     first = next(iter(sweep.values()))
     subtitle = f"{dtype}, {first.shape.tensors}" if first.shape else dtype
-    note = "A ring marks a crossover, with the filter side at which the two lines meet."
+    found = compare.crossovers(sweep, dtype)
+    marked = [crossover for crossover in found if crossover.is_detour] or found
+    note = "A letter marks a crossover, placed by interpolation." if marked else ""
+    note += " The table lists more." if len(marked[:MAX_MARKS]) < len(found) else ""
     heading = Heading(f"Time by filter size on {first.card}", subtitle, f"{first.origin}.", note)
     canvas = Canvas(heading, HEIGHT + 0.95)
     axes = canvas.axes(LEFT, 0.15, WIDTH, HEIGHT)
     times = [time_of(row) for curve in curves.values() for row in curve.values()]
-    x_limits, y_limits = (min(sweep) / 1.1, max(sweep) * 1.05), (min(times) / 1.5, max(times) * 1.5)
+    x_limits, y_limits = (min(sweep) / 1.1, max(sweep) * 1.05), (min(times) / 1.5, max(times) * 2.5)
     axes.set(xscale="log", yscale="log", xlim=x_limits, ylim=y_limits, xlabel="filter side, R = S")
     log_ticks(axes.yaxis, y_limits, HEIGHT, round_time)
     _size_ticks(axes, list(sweep))
     axes.grid(axis="y")
 
-    labeller = Labeller(axes)
-    _draw_curves(axes, labeller, curves)
-    found = compare.crossovers(sweep, dtype)
-    marked = [crossover for crossover in found if crossover.is_detour] or found
-    for crossover in marked:
-        point = (crossover.size, crossover.time_us)
-        axes.plot(*point, marker="o", ms=17, mfc="none", mec=style.INK, mew=2, zorder=5)
-        labeller.avoid_point(point, radius=9)
-    for crossover in marked:
-        labeller.add((crossover.size, crossover.time_us), f"{crossover.size:.1f}")
+    _draw_curves(axes, curves)
+    _mark(axes, marked[:MAX_MARKS])
     return canvas.figure
+
+
+def _mark(axes: Axes, crossovers: Sequence[compare.Crossover]) -> None:
+    """A lettered ring on each, and its meaning in the top left, which rising lines leave empty."""
+    ring = {"boxstyle": "circle, pad=0.12", "facecolor": "white", "edgecolor": style.INK}
+    letter: dict[str, Any] = {
+        "size": style.SMALL_SIZE,
+        "weight": "bold",
+        "ha": "center",
+        "va": "center",
+    }
+    for index, (name, crossover) in enumerate(zip(string.ascii_uppercase, crossovers)):
+        axes.text(crossover.size, crossover.time_us, name, bbox=ring, zorder=7, **letter)
+        y = -10 - 23 * index
+        place: dict[str, Any] = {
+            "xy": (0, 1),
+            "xycoords": "axes fraction",
+            "textcoords": "offset points",
+        }
+        axes.annotate(name, xytext=(18, y), bbox=ring, **place, **letter)
+        winner, loser = (style.shortened(t, 2) for t in (crossover.winner, crossover.loser))
+        meaning = f"{winner} passes {loser} at {crossover.size:.1f}"
+        label = axes.annotate(meaning, xytext=(33, y), size=style.SMALL_SIZE, va="center", **place)
+        label.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1})
 
 
 def _size_ticks(axes: Axes, sizes: Sequence[int]) -> None:
@@ -111,8 +133,9 @@ def _size_ticks(axes: Axes, sizes: Sequence[int]) -> None:
     axes.set_xticks([], minor=True)
 
 
-def _draw_curves(axes: Axes, labeller: Labeller, curves: dict[str, dict[int, Row]]) -> None:
+def _draw_curves(axes: Axes, curves: dict[str, dict[int, Row]]) -> None:
     """A line that reaches the right edge is named there, and any other where it ends."""
+    labeller = Labeller(axes)
     colors = {kind: itertools.cycle(values) for kind, values in LINE_COLORS.items()}
     ends: list[tuple[str, Point, str]] = []
     for (title, curve), marker in zip(curves.items(), itertools.cycle(MARKERS)):

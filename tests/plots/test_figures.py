@@ -98,6 +98,12 @@ class Contents(Case):
         ]
         self.assertEqual(dots, [(1, 0.25), (20, 5)])
 
+    def test_a_crossover_is_marked_where_it_lies(self):
+        figure = figures_of(self.read(made_up.filter_sizes()))["filter_sizes"]()
+        self.assertIn("flat passes 01_first at 6.0", texts_of(figure))
+        ring = next(text for text in figure.axes[0].texts if text.get_text() == "A")
+        self.assertEqual([round(value) for value in ring.get_position()], [6, 36])
+
     def test_two_cards_side_by_side(self):
         logs = self.read(ladder()), self.read([row("03_last", 200)], "b.json", "Toy B")
         texts = set(texts_of(figures_of(*logs)["side_by_side"]()))
