@@ -102,6 +102,8 @@ def _ceiling(run: Run, row: Row) -> float | None:
 
 
 def _ceiling_share(run: Run, row: Row) -> float | None:
+    if row.kind == "detour":  # It need not do the operations that TOP/s counts.
+        return None
     tops, ceiling = _tops(run, row), _ceiling(run, row)
     return 100 * tops / ceiling if tops and ceiling else None
 

@@ -189,6 +189,8 @@ const Row* parent_of(const Row& row, Rows rows) {
 }
 
 std::optional<double> ceiling_share(const Row& row, const Machine& machine) {
+  // A detour need not do the operations that TOP/s counts.
+  if (row.kind == "detour") return std::nullopt;
   const auto ceiling = machine.ceilings.find(row.pipe);
   const std::optional<double> tops = tops_of(row);
   if (!tops || ceiling == machine.ceilings.end()) return std::nullopt;

@@ -37,6 +37,14 @@ TEST_CASE("a log of format 1 is read, and its table has every ratio") {
         "Warning: a Debug build\n");
 }
 
+TEST_CASE("a detour has no share of a ceiling, since it may do fewer operations") {
+  Log log = read_log(sample_path());
+  Row& row = log.results[2];
+  CHECK(ceiling_share(row, log.machine).has_value());
+  row.kind = "detour";
+  CHECK_FALSE(ceiling_share(row, log.machine).has_value());
+}
+
 TEST_CASE("a log keeps everything through writing and reading") {
   Log log = read_log(sample_path());
   Row& row = log.results[0];
