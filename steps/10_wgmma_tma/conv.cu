@@ -18,7 +18,8 @@ namespace convladder {
 constexpr int kStrip = 64;     // The pixels of one wgmma, and the unit in which work is shared out.
 constexpr int kConsumers = 2;  // They take turns: one keeps its books while the other multiplies.
 constexpr int kGroupWarps = 4;
-constexpr int kThreads = (kConsumers + 1) * kGroupWarps * kWarpSize;
+constexpr int kGroupThreads = kGroupWarps * kWarpSize;
+constexpr int kThreads = (kConsumers + 1) * kGroupThreads;
 constexpr int kMaxStages = 8;
 
 // A tile takes the channels a slab at a time: one row of shared memory for each pixel or filter.
@@ -69,7 +70,7 @@ struct Share {
 // The start of shared memory. The buffers follow it: filters, then pixels.
 struct alignas(1024) Ring {
   ptx::Mbarrier full[kMaxStages];   // A stage's bytes have all landed.
-  ptx::Mbarrier empty[kMaxStages];  // Every consumer warp is done with it.
+  ptx::Mbarrier empty[kMaxStages];  // Every consumer thread is done with it.
 
   __device__ std::byte* buffer(int offset) {
     return reinterpret_cast<std::byte*>(this + 1) + offset;
@@ -204,10 +205,6 @@ struct Outbox {
 template <class Tile>
 __device__ void consume(Ring& ring, const Plan& plan, const Share& share, int consumer,
                         typename Tile::T* output) {
-  const auto release = [&](int stage) {
-    __syncwarp();  // Lane 0 speaks for the warp.
-    if (lane() == 0) ptx::mbarrier_arrive(&ring.empty[stage]);
-  };
   typename Tile::Sums sums;
   Outbox<Tile> outbox;
   Turn turn;
@@ -223,14 +220,14 @@ __device__ void consume(Ring& ring, const Plan& plan, const Share& share, int co
       multiply<Tile>(sums, count, ring.buffer(pixels + consumer * kStrip * Tile::kRowBytes),
                      ring.buffer(turn.stage * Tile::kFilterBytes), round > 0);
       ptx::wgmma_wait<1>();  // This round runs on, and the last one is done with its stage.
-      if (round > 0) release(last_stage);
+      if (round > 0) ptx::mbarrier_arrive(&ring.empty[last_stage]);
       if (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
       last_stage = turn.stage;
       turn.advance(plan.stages);
     }
     while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
     ptx::wgmma_wait<0>();
-    release(last_stage);
+    ptx::mbarrier_arrive(&ring.empty[last_stage]);
     outbox.take(sums, strip + consumer, count);
   }
   while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
@@ -243,7 +240,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   const Share share(plan, Tile::kTileFilters);
   if (threadIdx.x == 0) {
     for (auto& full : ring.full) ptx::mbarrier_init(&full, 1);
-    for (auto& empty : ring.empty) ptx::mbarrier_init(&empty, kConsumers * kGroupWarps);
+    for (auto& empty : ring.empty) ptx::mbarrier_init(&empty, kConsumers * kGroupThreads);
     ptx::fence_async();
   }
   __syncthreads();  // The barriers exist before anyone uses them.
