@@ -43,6 +43,11 @@ class OneRun(Case):
             self.value([row("a", 10, samples_us=[8, 9, 10, 11, 30])], "spread", "a"), 10
         )
 
+    def test_a_detour_has_no_share_of_a_ceiling(self):
+        rows = [row("flat", 10, kind="detour", pipe="ffma")]
+        self.assertEqual(self.value(rows, "tops", "flat"), 200)
+        self.assertIsNone(self.value(rows, "ceiling_share", "flat"))
+
     def test_the_emulator_against_ncu(self):
         emulated, profiled = self.runs(counters() + profile(shape=shape("small", n=1)))
         table = tables.emulator_against_ncu(emulated, profiled).markdown()
