@@ -75,6 +75,8 @@ struct Fetcher {
   static constexpr int kRowStep = kThreads / kFetchersPerRow;
   static constexpr int kPixelRows = kTilePixels / kRowStep;
   static constexpr int kFilterRows = kTileFilters / kRowStep;
+  static_assert(kTilePixels % kRowStep == 0 && kTileFilters % kRowStep == 0,
+                "every thread fetches the same number of rows");
 
   struct Staged {
     Vector<T, kFetch<T>> pixels[kPixelRows];
@@ -182,7 +184,7 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     conv(const T* __restrict__ input, const T* __restrict__ filter, T* __restrict__ output,
          Layout layout) {
-  if constexpr (kCompiledArch >= kMinArch<T>) {
+  if constexpr (kCompiledArch >= kMinArch<T>) {  // Older targets lack this type's fragments.
     Shared<T>& shared = *dynamic_shared<Shared<T>>();
     const int filter_tiles = ceil_div(layout.k, kTileFilters);
     const int first_pixel = blockIdx.x / filter_tiles * kTilePixels;
@@ -212,6 +214,7 @@ template <class T>
 void run(const Problem<T>& problem) {
   const Layout layout(problem.shape);
   const int blocks = ceil_div(layout.pixels, kTilePixels) * ceil_div(layout.k, kTileFilters);
+  // The host sees the deeper tile, so on Turing it asks for all that there is.
   const size_t bytes = problem.card.arch == 75 ? problem.card.shared_bytes : sizeof(Shared<T>);
   launch(conv<T>, blocks, kThreads, bytes, problem.input, problem.filter, problem.output, layout);
 }

@@ -32,6 +32,7 @@ static_assert(kTilePixels % kWarpPixels == 0 && kTileFilters % kWarpFilters == 0
               "the warp tile must divide the block tile");
 static_assert(kWarpPixels % kSide == 0 && kWarpFilters % kSide == 0,
               "a warp multiplies whole fragments");
+static_assert(kChunks == 8, "the swizzle needs rows of 128 bytes");
 static_assert(kStages >= 2, "one tile arrives while another is multiplied");
 
 // A row is 128 bytes, once round the banks. ldmatrix reads the same chunk of eight rows, which the
@@ -69,6 +70,8 @@ struct Fetcher {
   static constexpr int kRowStep = kThreads / kChunks;
   static constexpr int kPixelRows = kTilePixels / kRowStep;
   static constexpr int kFilterRows = kTileFilters / kRowStep;
+  static_assert(kTilePixels % kRowStep == 0 && kTileFilters % kRowStep == 0,
+                "every thread fetches the same number of rows");
 
   int row;
   int chunk;
