@@ -85,9 +85,11 @@ Lines yardstick_lines(const std::string& step, const Log& log) {
           !row.median_us || row.dtype != other.dtype) {
         continue;
       }
-      lines.push_back(fmt::format("{} takes {} in {}: {} runs at {} its speed.", other.step,
+      const bool ahead = *row.median_us < *other.median_us;
+      lines.push_back(fmt::format("{} takes {} in {}, so {} is {} {}.", other.step,
                                   format_time(*other.median_us), other.dtype, step,
-                                  gain_cell(&other, row)));
+                                  ahead ? gain_cell(&other, row) : gain_cell(&row, other),
+                                  ahead ? "faster" : "slower"));
     }
   }
   return lines;

@@ -48,6 +48,17 @@ TEST_CASE("guesses are read as people type them") {
   CHECK(nearest_guess({1, 10}, 4) == 10);  // Off by 2.5 times, against 4.
 }
 
+TEST_CASE("a step far behind a library is not rounded to nothing") {
+  const auto row = [](const char* step, const char* kind, double time) {
+    return Row{
+        .step = step, .dtype = "fp16", .kind = kind, .status = Status::kOk, .median_us = time};
+  };
+  const Log log{.results = {row("slow", "step", 5e5), row("quick", "step", 80),
+                            row("cudnn", "yardstick", 100)}};
+  CHECK_THAT(yardstick_lines("slow", log).at(0), ContainsSubstring("5000× slower"));
+  CHECK_THAT(yardstick_lines("quick", log).at(0), ContainsSubstring("1.25× faster"));
+}
+
 // A warm-up whose "kernels" are host functions, so that the CPU can be its device.
 void add(const Arrays<Plain>& arrays) {
   for (int i = 0; i < arrays.size; ++i) arrays.out[i] = arrays.a[i] + arrays.b[i];
