@@ -23,6 +23,7 @@ void convladder::testing::skip(const std::string& reason) {
   throw Catch::TestFailureException{};  // Catch2 takes it as "this case is over", and no more.
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): ending the program is what a stray one should do.
 int main(int argc, char** argv) {
   if (Catch::Session().run(argc, argv) != 0) return 1;
   if (skip_count == 0) return 0;

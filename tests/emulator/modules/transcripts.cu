@@ -20,13 +20,13 @@ struct Transcript {
   __device__ void note(T value) {
     static_assert(sizeof(T) <= 4, "a note is one word");
     uint32_t word = 0;
-    memcpy(&word, &value, sizeof(value));
+    memcpy(&word, static_cast<const void*>(&value), sizeof(value));
     next[lane()] = word;
     next += kWarpSize;
   }
 
   template <class... Values>
-  __device__ void notes(Values... values) {
+  __device__ void notes(const Values&... values) {
     (note(values), ...);
   }
 };
