@@ -15,7 +15,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
-set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/.." "$ORIGIN/../..")
 
 set(PROGRAM_DIR "${PROJECT_BINARY_DIR}/bin")
 set(MODULE_DIR "${PROJECT_BINARY_DIR}/lib/convladder")
@@ -25,6 +24,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${MODULE_DIR}")
 set(cxx_warnings -Wall -Wextra -Wno-unknown-pragmas -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   list(APPEND cxx_warnings -Wno-restrict)  # g++ 12 raises it falsely for "text" + std::string.
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^13")
+  list(APPEND cxx_warnings -Wno-dangling-reference)  # False for a reference to a static.
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_warnings}>")
 

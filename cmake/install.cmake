@@ -4,9 +4,35 @@
 #   lib/convladder/     the modules, and the libraries that another machine may lack
 #   share/convladder/   lessons, plots and recorded logs, and the headers that `grade` compiles with
 
-set_target_properties(convladder PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/convladder")
-install(TARGETS convladder RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
-install(TARGETS convladder_emulator RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder)
+# Installed targets are linked with their final RUNPATH. Otherwise CMake reserves room for it with
+# empty entries, which the loader reads as the caller's directory: a folder of hand-ins, say.
+function(search_own_libraries target folder)
+  file(RELATIVE_PATH way_back "${folder}" "${MODULE_DIR}")
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${way_back}" ${ARGN})
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
+# Where a build tree finds the shared libraries that an installed tree has copies of.
+set(outside_folders)
+foreach(library fmt::fmt Boost::context)
+  if(TARGET ${library})
+    get_target_property(file ${library} LOCATION)
+    cmake_path(GET file PARENT_PATH folder)
+    if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+      list(APPEND outside_folders "${folder}")
+    endif()
+  endif()
+endforeach()
+
+function(install_with_libraries target folder runpath)
+  search_own_libraries(${target} "${PROJECT_BINARY_DIR}/${folder}" ${outside_folders})
+  install(TARGETS ${target} RUNTIME_DEPENDENCY_SET libraries DESTINATION ${folder})
+  set(file "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/$<TARGET_FILE_NAME:${target}>")
+  install(CODE "file(RPATH_SET FILE \"${file}\" NEW_RPATH [[${runpath}]])")
+endfunction()
+
+install_with_libraries(convladder bin "$ORIGIN/../lib/convladder")
+install_with_libraries(convladder_emulator lib/convladder "$ORIGIN")
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder
         POST_INCLUDE_REGEXES "/lib(fmt|boost_context)[.]"
         POST_EXCLUDE_REGEXES "^(/usr)?/lib" "/libconvladder_")
@@ -15,6 +41,7 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/convladder
 get_property(modules GLOBAL PROPERTY MODULE_TARGETS)
 foreach(module IN LISTS modules)
   get_target_property(folder ${module} LIBRARY_OUTPUT_DIRECTORY)
+  search_own_libraries(${module} "${folder}")
   file(RELATIVE_PATH folder "${PROJECT_BINARY_DIR}" "${folder}")
   install(TARGETS ${module} DESTINATION "${folder}")
 endforeach()

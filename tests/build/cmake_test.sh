@@ -116,4 +116,19 @@ test_kernels_get_lineinfo_and_a_device_debug_build_is_recorded() {
   expect_in "$build_info" "slow_build=a -G build"
 }
 
+test_no_binary_looks_for_libraries_in_the_callers_directory() {
+  local tree=${CONVLADDER_TEST_BUILD:-$checkout/build} readelf file
+  readelf=$(build_setting CMAKE_READELF)
+  expect test -x "$tree/bin/convladder"
+  while IFS= read -rd '' file; do
+    expect_exit 0 "$readelf" --dynamic "$file"
+    # Every entry, an empty one too, must start at the root or at the file's own folder.
+    if sed -nE 's/.*\(R(UN)?PATH\).*\[(.*)\]$/\2/p' "$out" | tr : '\n' |
+      grep -qvE '^(/|[$]ORIGIN)'; then
+      failed "$file has a relative entry in its RUNPATH"
+    fi
+  done < <(find "$tree"/{bin,lib,tests} -type f \
+    \( -name convladder -o -name '*.so' -o -name '*_tests' \) -print0)
+}
+
 run_test "$@"
