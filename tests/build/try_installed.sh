@@ -21,9 +21,9 @@ try() {
 }
 
 try convladder
-expect compgen -G 'out/*.png' >/dev/null
+expect test -s out/counters.png -o -s out/speedup.png
 try "$tree/bin/04_register_tiling" --device emulator --log run.json
-expect_in run.json '"status": "ok"'
+expect grep -qE '"status": ?"ok"' run.json
 try convladder plot "$tree/share/convladder/plots/results/h100/ladder.json" --out figures
 expect test -s figures/speedup.svg
 try convladder walk 03
