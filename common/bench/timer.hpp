@@ -75,7 +75,8 @@ inline std::vector<std::vector<double>> time_in_turns(
   for (std::size_t i = 0; i < contenders.size(); ++i) {
     const std::optional<double> time = take(i);
     if (!time) continue;
-    wanted[i] = std::ranges::find_if(kClasses, [&](auto c) { return *time < c.below_us; })->samples;
+    const auto holds = [&](const SpeedClass& speed) { return *time < speed.below_us; };
+    wanted[i] = std::find_if(kClasses.begin(), kClasses.end() - 1, holds)->samples;
     if (*time >= kClasses[1].below_us) record(i, *time);
   }
   rest(std::min(busy_us, kLongestCoolingUs));
