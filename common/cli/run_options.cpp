@@ -1,4 +1,4 @@
-// From the command line to a RunRequest and back. execute.cpp carries the request out.
+// From the command line to a RunRequest. execute.cpp carries the request out.
 #include "cli/run_options.hpp"
 
 #include <fmt/core.h>
@@ -57,30 +57,6 @@ std::function<RunRequest()> declare_run_options(Options& options) {
                       .once = once,
                       .timeout = static_cast<int>(timeout)};
   };
-}
-
-std::vector<std::string> run_arguments(const RunRequest& request) {
-  std::vector<std::string> arguments;
-  const auto add = [&](const char* name, const std::string& value) {
-    if (!value.empty()) arguments.push_back(fmt::format("{}={}", name, value));
-  };
-  add("--dtype", request.dtype);
-  add("--shape", request.shape);
-  add("--shapes", request.shapes);
-  add("--data", request.data);
-  add("--seed", std::to_string(request.seed));
-  add("--device", request.device);
-  add("--log", request.log);
-  if (request.arch != 0) add("--arch", std::to_string(request.arch));
-  if (request.timeout != 0) add("--timeout", std::to_string(request.timeout));
-  if (request.variants) arguments.emplace_back("--variants");
-  if (request.detours) arguments.emplace_back("--detours");
-  if (!request.yardsticks) arguments.emplace_back("--no-yardsticks");
-  if (request.once) arguments.emplace_back("--once");
-  for (const std::string& step : request.steps) {
-    arguments.push_back(step.starts_with('-') && step.ends_with(".cu") ? "./" + step : step);
-  }
-  return arguments;
 }
 
 }  // namespace convladder

@@ -35,9 +35,6 @@ struct RunRequest {
 // Declares the options. Call the result inside the Action.
 std::function<RunRequest()> declare_run_options(Options& options);
 
-// The arguments after `run` that make the same request.
-std::vector<std::string> run_arguments(const RunRequest& request);
-
 // kGpu or kEmulator, for a `--device` value. With none it takes the GPU if there is one, and else
 // says why not on standard error. Throws Error(kMissing) for "gpu" without one.
 Backend choose_backend(const std::string& device);
