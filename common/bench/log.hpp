@@ -54,6 +54,14 @@ struct Row {
 
   // "06_bank_conflict", or "06_bank_conflict:padded".
   [[nodiscard]] std::string label() const { return variant.empty() ? step : step + ":" + variant; }
+
+  // A member of `extra`, if it is there and is a T: double or std::string.
+  template <class T>
+  [[nodiscard]] std::optional<T> extra_as(const std::string& key) const {
+    const auto found = extra.find(key);
+    const T* value = found == extra.end() ? nullptr : std::get_if<T>(&found->second);
+    return value == nullptr ? std::nullopt : std::optional(*value);
+  }
 };
 
 struct Machine {

@@ -9,8 +9,8 @@
 
 #include "bench/budget.hpp"
 #include "bench/catalogue.hpp"
+#include "bench/lines.hpp"
 #include "bench/timer.hpp"
-#include "conv/text.hpp"
 
 namespace convladder {
 namespace {
@@ -41,10 +41,6 @@ std::string baseline_name() {
     if (!entry.runs_on_cpu()) return entry.name;
   }
   return "";
-}
-
-std::size_t letters_in(std::string_view utf8) {
-  return std::ranges::count_if(utf8, std::not_fn(continues_character));
 }
 
 // At least three significant digits, and never an exponent.
@@ -132,15 +128,11 @@ std::string remarks(const Row& row) {
   for (const Finding& finding : row.observed.findings) {
     if (finding.message != row.reason) add((finding.warning ? "warning: " : "") + finding.message);
   }
-  const auto repeat = row.extra.find("repeat");
-  if (repeat != row.extra.end() && std::holds_alternative<std::string>(repeat->second)) {
-    text += fmt::format("    The seed was {}. To repeat: {}\n", row.seed,
-                        std::get<std::string>(repeat->second));
+  if (const auto repeat = row.extra_as<std::string>("repeat")) {
+    text += fmt::format("    The seed was {}. To repeat: {}\n", row.seed, *repeat);
   }
-  const auto workspace = row.extra.find("workspace_bytes");
-  if (workspace != row.extra.end() && std::holds_alternative<double>(workspace->second)) {
-    add(format_bytes(static_cast<std::size_t>(std::get<double>(workspace->second))) +
-        " of workspace");
+  if (const auto workspace = row.extra_as<double>("workspace_bytes")) {
+    add(format_bytes(static_cast<std::size_t>(*workspace)) + " of workspace");
   }
   return text;
 }
@@ -215,14 +207,14 @@ std::string align_columns(const std::vector<std::vector<std::string>>& lines,
   std::vector<std::size_t> widths(align.size());
   for (const auto& line : lines) {
     for (std::size_t i = 0; i < line.size(); ++i) {
-      widths.at(i) = std::max(widths.at(i), letters_in(line[i]));
+      widths.at(i) = std::max(widths.at(i), characters(line[i]));
     }
   }
   std::string text;
   for (const auto& line : lines) {
     std::string joined;
     for (std::size_t i = 0; i < line.size(); ++i) {
-      const std::string gap(widths[i] - letters_in(line[i]), ' ');
+      const std::string gap(widths[i] - characters(line[i]), ' ');
       joined += (align[i] == 'r' ? gap + line[i] : line[i] + gap) + "  ";
     }
     text += joined.substr(0, joined.find_last_not_of(' ') + 1) + "\n";

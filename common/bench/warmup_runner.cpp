@@ -160,20 +160,13 @@ void time_rows(const Warmup& warmup, Workbench& bench, Device& device, std::span
   }
 }
 
-template <class T>
-std::optional<T> extra(const Row& row, const char* key) {
-  const auto found = row.extra.find(key);
-  if (found == row.extra.end() || !std::holds_alternative<T>(found->second)) return std::nullopt;
-  return std::get<T>(found->second);
-}
-
 std::vector<std::string> cells_of(const Row& row, const Row& first) {
   const auto time = [](std::optional<double> us) { return us ? format_time(*us) : ""; };
   const auto speedup = [&](std::optional<double> us) -> std::string {
     return us && first.median_us ? fmt::format("{:.2f}×", *first.median_us / *us) : "";
   };
-  const std::optional<double> upload = extra<double>(row, "upload_us");
-  const std::optional<double> download = extra<double>(row, "download_us");
+  const std::optional<double> upload = row.extra_as<double>("upload_us");
+  const std::optional<double> download = row.extra_as<double>("download_us");
   std::optional<double> whole;
   if (upload && row.median_us && download) whole = *upload + *row.median_us + *download;
   const auto& counters = row.observed.counters;
@@ -237,7 +230,8 @@ std::vector<Row> run_warmup(const Warmup& warmup, const WarmupCase& problem, Dev
 std::string warmup_table(std::span<const Row> rows) {
   const Row& first = rows.front();
   std::string text = first.idea.empty() ? first.step : first.step + ": " + first.idea;
-  if (const auto size = extra<double>(first, "size")) text += fmt::format(" (size {:.0f})", *size);
+  if (const auto size = first.extra_as<double>("size"))
+    text += fmt::format(" (size {:.0f})", *size);
   text += "\n";
 
   std::vector<std::vector<std::string>> lines{{"version", "status", "upload", "time", "download",
@@ -245,7 +239,7 @@ std::string warmup_table(std::span<const Row> rows) {
   std::string below;
   for (const Row& row : rows) {
     if (row.status != Status::kOk) below += fmt::format("{}: {}\n", row.label(), row.reason);
-    if (const auto picture = extra<std::string>(row, "picture")) {
+    if (const auto picture = row.extra_as<std::string>("picture")) {
       below += *picture;
     } else if (!row.variant.empty()) {
       lines.push_back(cells_of(row, first));

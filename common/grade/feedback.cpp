@@ -67,7 +67,7 @@ Section type_section(const Row& row) {
 Section result_section(const Log& log) {
   const Row& best = best_row(log);
   Section section{"Result: " + verdict_of(best)};
-  if (const auto score = number_in(best, "score")) {
+  if (const auto score = best.extra_as<double>("score")) {
     section.heading += fmt::format(", {:.1f} points", *score);
     if (best.status == Status::kOk) section.heading += " with " + best.dtype;
   }

@@ -18,7 +18,7 @@ namespace {
 using Cells = std::vector<std::string>;
 
 std::string score_of(const Row& row) {
-  const auto score = number_in(row, "score");
+  const auto score = row.extra_as<double>("score");
   return score ? fmt::format("{:.1f}", *score) : "";
 }
 

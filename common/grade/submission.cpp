@@ -248,16 +248,8 @@ const Row& best_row(const Log& log) {
   });
 }
 
-std::optional<double> number_in(const Row& row, const std::string& field) {
-  const auto found = row.extra.find(field);
-  const double* number = found == row.extra.end() ? nullptr : std::get_if<double>(&found->second);
-  return number == nullptr ? std::nullopt : std::optional(*number);
-}
-
 std::string text_in(const Row& row, const std::string& field) {
-  const auto found = row.extra.find(field);
-  const auto* text = found == row.extra.end() ? nullptr : std::get_if<std::string>(&found->second);
-  return text == nullptr ? "" : *text;
+  return row.extra_as<std::string>(field).value_or("");
 }
 
 }  // namespace convladder::grade

@@ -46,7 +46,6 @@ Log timed_ladder(const Settings& settings);
 // The row that counts: the fastest right one, else one to retry, else a wrong one.
 const Row& best_row(const Log& log);
 
-std::optional<double> number_in(const Row& row, const std::string& field);
 std::string text_in(const Row& row, const std::string& field);
 
 }  // namespace convladder::grade
