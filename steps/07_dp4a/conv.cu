@@ -78,7 +78,7 @@ struct Fetcher {
   }
 
   __device__ void store(Tiles& tiles, const Staged& staged) const {
-    const int corner = Tiles::index(first, row);
+    const int corner = tiles.index(first, row);
     for (int i = 0; i < kFetch; ++i) {
       tiles.pixels[corner + i * kTilePixels] = staged.pixels[i];
       tiles.filters[corner + i * kTilePixels] = staged.filters[i];
@@ -107,11 +107,10 @@ __device__ void multiply(int32_t (&sums)[kThreadPixels][kThreadFilters], const T
     alignas(16) Word pixels[kThreadPixels];
     alignas(16) Word filters[kThreadFilters];
     for (int i = 0; i < kThreadPixels; i += kRun) {
-      vector_at<kRun>(&pixels[i]) = vector_at<kRun>(&tiles.pixels[Tiles::index(d, own_pixel(i))]);
+      vector_at<kRun>(&pixels[i]) = vector_at<kRun>(&tiles.pixels[tiles.index(d, own_pixel(i))]);
     }
     for (int j = 0; j < kThreadFilters; j += kRun) {
-      vector_at<kRun>(&filters[j]) =
-          vector_at<kRun>(&tiles.filters[Tiles::index(d, own_filter(j))]);
+      vector_at<kRun>(&filters[j]) = vector_at<kRun>(&tiles.filters[tiles.index(d, own_filter(j))]);
     }
 
     // Idea: add the four products of each pixel's word and each filter's word in one instruction.
