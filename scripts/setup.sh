@@ -81,11 +81,15 @@ first_that() {
 # The path of a program in one of our environments, or "" if that is not ready.
 installed() { if is_ready "$1"; then echo "$environments/$1/bin/$2"; fi; }
 
-at_least() { [[ $(printf '%s\n' "$1" "$2" | sort -V | head -n 1) == "$2" ]]; }
+at_least() { [[ $(printf '%s\n' "$1" "$2" | sort -V | sed -n 1p) == "$2" ]]; }
 
 is_usable_gcc() {
-  printf '#if __GNUC__ < %s\n#error\n#endif\n#include <omp.h>\n' $OLDEST_GCC |
-    "$1" -std=c++20 -fopenmp -E -x c++ -
+  "$1" -std=c++20 -fopenmp -E -x c++ - <<END
+#if __GNUC__ < $OLDEST_GCC
+#error
+#endif
+#include <omp.h>
+END
 }
 is_usable_cmake() { at_least "$("$1" --version | sed -n '1s/.* //p')" $OLDEST_CMAKE; }
 has_matplotlib() { "$1" -c 'import sys, matplotlib; sys.exit(sys.version_info < (3, 9))'; }
@@ -201,7 +205,7 @@ find_toolkit() {
   cxx=$host
 }
 
-oldest_card() { printf '%s\n' "${cards[@]:-75}" | sort -n | head -n 1; }
+oldest_card() { printf '%s\n' "${cards[@]:-75}" | sort -n | sed -n 1p; }
 
 # Sets $missing to the libraries that CMake does not find.
 look_for_libraries() {

@@ -106,7 +106,7 @@ test_a_module_that_is_no_longer_built_is_removed() {
 test_kernels_get_lineinfo_and_a_device_debug_build_is_recorded() {
   local architecture
   architecture=$(sed -n 's/^architectures=//p' \
-    "${CONVLADDER_TEST_BUILD:-$checkout/build}/lib/convladder/build_info.txt" | head -n 1)
+    "${CONVLADDER_TEST_BUILD:-$checkout/build}/lib/convladder/build_info.txt" | sed -n 1p)
   [[ -n $architecture ]] || exit 77 # Built without CUDA.
   expect_exit 0 configure "-DCMAKE_CUDA_COMPILER=$(build_setting CMAKE_CUDA_COMPILER)" \
     "-DCMAKE_CUDA_HOST_COMPILER=$(build_setting CMAKE_CXX_COMPILER)" \
@@ -124,7 +124,7 @@ test_no_binary_looks_for_libraries_in_the_callers_directory() {
     expect_exit 0 "$readelf" --dynamic "$file"
     # Every entry, an empty one too, must start at the root or at the file's own folder.
     if sed -nE 's/.*\(R(UN)?PATH\).*\[(.*)\]$/\2/p' "$out" | tr : '\n' |
-      grep -qvE '^(/|[$]ORIGIN)'; then
+      grep -vE '^(/|[$]ORIGIN)'; then
       failed "$file has a relative entry in its RUNPATH"
     fi
   done < <(find "$tree"/{bin,lib,tests} -type f \

@@ -51,7 +51,7 @@ END
 make_machine() {
   local tool
   mkdir -p "$bin"
-  for tool in bash cat chmod cp dirname env false find flock grep head make mkdir mv nproc paste \
+  for tool in bash cat chmod cp dirname env false find flock grep make mkdir mv nproc paste \
     readlink rm sed setsid sh sleep sort touch tr true uname; do
     if type -P $tool >/dev/null; then ln -s "$(type -P $tool)" "$bin"; fi
   done
@@ -105,7 +105,7 @@ wait_for() {
 # start_and_kill CONDITION...: kills ./ladder and all its children once the condition holds.
 start_and_kill() {
   touch "$scratch/hold"
-  "${on_machine[@]}" setsid "$project/ladder" >/dev/null 2>&1 &
+  "${on_machine[@]}" setsid "$project/ladder" >"$out" 2>"$err" &
   local session=$! stat fields
   wait_for "$@"
   # Ninja puts each command in a process group of its own, so go by the session.
@@ -179,14 +179,24 @@ test_ladder_recovers_from_a_kill_during_an_install() {
   expect test -e "$project/.env/libraries/held/fmt" -a ! -e "$project/.env/libraries/partial"
 }
 
+# On a busy machine the reader of a pipe can be gone before its writer has started.
+test_ladder_finds_its_tools_when_the_shell_is_slow_to_write() {
+  script "$scratch/slow" <<<'printf() { sleep 0.2 && builtin printf "$@"; }'
+  on_machine+=("BASH_ENV=$scratch/slow")
+  expect_exit 0 ladder
+  expect_setting CMAKE_CXX_COMPILER "$bin/g++"
+}
+
 test_ladder_takes_only_what_is_missing_from_conda() {
   machine_lacks catch2 fmt cutlass libcudnn-dev
   add_conda
   add_apt
   expect_exit 0 ladder
   expect_in "$calls" "conda-forge fmt>=9,<12 catch2=3.5.4 "
-  expect_not_in "$calls" cli11
-  expect_not_in "$calls" cu
+  expect_calls conda 1
+  expect_not_in "$calls" " cli11"
+  expect_not_in "$calls" " cutlass"
+  expect_not_in "$calls" " libcudnn"
   expect_not_in "$calls" "apt "
   expect_setting CMAKE_PREFIX_PATH "$project/.env/libraries"
 
@@ -238,7 +248,7 @@ test_offline_ladder_goes_on_without_the_optional_parts() {
 
 test_setup_for_a_v100_brings_cuda_12_and_holds_afterwards() {
   # A real CUDA 12 in its usual place would rightly be preferred to an install.
-  if /usr/local/cuda/bin/nvcc --list-gpu-arch 2>/dev/null | grep -q compute_70 ||
+  if /usr/local/cuda/bin/nvcc --list-gpu-arch 2>/dev/null | grep compute_70 ||
     [[ -e /usr/local/cuda-12 ]]; then exit 77; fi
   machine_lacks libcudnn-dev
   fake_nvcc "$bin/nvcc" 13.0 75 80 90
