@@ -1,4 +1,4 @@
-// A private directory under $TMPDIR, removed with its contents when it goes out of scope.
+// A private directory, removed with its contents when it goes out of scope.
 #pragma once
 
 #include <cerrno>
@@ -13,13 +13,13 @@ namespace convladder {
 
 class Scratch {
  public:
-  Scratch() {
-    const char* const chosen = std::getenv("TMPDIR");
-    const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  Scratch() : Scratch(temporary_directory(), "TMPDIR") {}
+  // `variable` is the environment variable with which a user can move `parent`.
+  Scratch(const std::string& parent, const std::string& variable) {
     std::string name = parent + "/convladder-XXXXXX";
     if (::mkdtemp(name.data()) == nullptr) {
       throw Error(ExitCode::kMissing, "cannot write in " + parent + ": " + std::strerror(errno) +
-                                          ". Set TMPDIR to a directory of your own.");
+                                          ". Set " + variable + " to a directory of your own.");
     }
     path_ = name;
   }
@@ -33,6 +33,11 @@ class Scratch {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  static std::string temporary_directory() {
+    const char* const chosen = std::getenv("TMPDIR");
+    return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  }
+
   std::filesystem::path path_;
 };
 

@@ -8,13 +8,13 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <set>
 
 #include "conv/error.hpp"
 #include "conv/files.hpp"
 #include "conv/paths.hpp"
 #include "conv/process.hpp"
+#include "conv/scratch.hpp"
 #include "grade/content_key.hpp"
 
 namespace convladder::grade {
@@ -46,35 +46,24 @@ bool was_interrupted(const ProcessResult& result) {
       kSigns, [&](const char* sign) { return result.err.find(sign) != std::string::npos; });
 }
 
-// A private directory in the cache, from which a finished module can be renamed into place.
-class Workshop {
- public:
-  Workshop() {
-    const fs::path modules = cache_directory() / "modules";
-    std::error_code ignored;
-    fs::create_directories(modules, ignored);
-    std::string name = modules / "building-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) {
-      throw Error(ExitCode::kMissing,
-                  fmt::format("cannot write in {}: {}. Set CONVLADDER_CACHE to another directory.",
-                              modules.string(), std::strerror(errno)));
-    }
-    directory_ = name;
-  }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
-    std::error_code ignored;
-    fs::remove_all(directory_, ignored);
-  }
+fs::path module_directory() {
+  fs::path modules = cache_directory() / "modules";
+  std::error_code ignored;
+  fs::create_directories(modules, ignored);
+  return modules;
+}
 
-  [[nodiscard]] std::string file(std::string_view name) const { return directory_ / name; }
+// A private directory in the cache, from which a finished module can be renamed into place.
+class Workshop : Scratch {
+ public:
+  Workshop() : Scratch(module_directory(), "CONVLADDER_CACHE") {}
+
+  [[nodiscard]] std::string file(std::string_view name) const { return path() / name; }
 
   // Returns what the tool said if it failed, else "".
   [[nodiscard]] std::string run(const Words& command) const {
     const ProcessResult result = run_process(
-        command,
-        {.limits = kCompilerLimits, .environment = {{"TMPDIR", directory_}, {"LC_ALL", "C"}}});
+        command, {.limits = kCompilerLimits, .environment = {{"TMPDIR", path()}, {"LC_ALL", "C"}}});
     if (result.ok()) return "";
     std::string output = result.err + result.out;
     if (was_interrupted(result)) {
@@ -83,9 +72,6 @@ class Workshop {
     if (result.end == ProcessResult::End::kExited && !output.empty()) return output;
     return fmt::format("error: the compiler {}\n{}", result.describe(), output);
   }
-
- private:
-  fs::path directory_;
 };
 
 void forget_unused(const fs::path& modules) {
@@ -159,7 +145,7 @@ Compiled compile_module(const Unit& unit, Backend backend) {
   ContentKey key;
   key.add(unit.text).add(unit.other_inputs).add(headers_key()).add(compiler_stamp(compile[0]));
   for (const std::string& word : joined({compile, recipe->link, recipe->libraries})) key.add(word);
-  const fs::path module = cache_directory() / "modules" / (key.text() + ".so");
+  const fs::path module = module_directory() / (key.text() + ".so");
   std::error_code absent;
   fs::last_write_time(module, fs::file_time_type::clock::now(), absent);
   if (!absent) return {module, ""};
