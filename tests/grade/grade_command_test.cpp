@@ -166,7 +166,7 @@ TEST_CASE("an interrupted class resumes, and regrades only what has changed") {
     std::vector<std::string> command = arguments;
     command.insert(command.begin(), paths::program());
     const Process killed(command, {.directory = here.path(), .environment = here.environment});
-    wait_for_file(here / "out/verdicts", ".json");
+    REQUIRE(wait_for_file(here / "out/verdicts", ".json"));
   }
   CHECK_FALSE(fs::exists(here / "out/gradebook.csv"));
 

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "catch.hpp"
 #include "conv/files.hpp"
@@ -20,13 +21,19 @@ using Words = std::vector<std::string>;
 
 namespace {
 
-int free_port() {
-  const Descriptor probe(socket(AF_INET, SOCK_STREAM, 0));
+int bind_to_free_port(const Descriptor& probe) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   REQUIRE(bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
   REQUIRE(getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
   return ntohs(address.sin_port);
+}
+
+// Both are held at once, so they differ.
+std::pair<int, int> free_ports() {
+  const Descriptor first(socket(AF_INET, SOCK_STREAM, 0));
+  const Descriptor second(socket(AF_INET, SOCK_STREAM, 0));
+  return {bind_to_free_port(first), bind_to_free_port(second)};
 }
 
 std::string daemon_path(const std::string& name) {
@@ -45,12 +52,11 @@ class Cluster {
     daemon_path("sbatch");
     if (geteuid() != 0) SKIP("slurmd needs root");
 
-    std::string name = fs::temp_directory_path() / "slurm-XXXXXX";  // Its paths take no spaces.
-    REQUIRE(mkdtemp(name.data()) != nullptr);
-    home_ = name;
+    const auto [controller_port, node_port] = free_ports();
     write_file(home_ / "cgroup.conf", "CgroupPlugin=cgroup/v1\n");
     write_file(home_ / "gres.conf", "Name=gpu File=/dev/null Flags=nvidia_gpu_env\n");
-    write_file(home_ / "slurm.conf", fmt::format(R"(ClusterName=test
+    write_file(home_ / "slurm.conf",
+               fmt::format(R"(ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={1}
 SlurmdPort={2}
@@ -75,7 +81,7 @@ GresTypes=gpu
 NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:1
 PartitionName=lab Nodes=node Default=YES
 )",
-                                                 name, free_port(), free_port()));
+                           home_.path().string(), controller_port, node_port));
     options_.environment = {{"SLURM_CONF", home_ / "slurm.conf"}};
     user.environment["SLURM_CONF"] = home_ / "slurm.conf";
     controller_ = std::make_unique<Process>(Words{controller, "-D", "-c"}, options_);
@@ -88,8 +94,6 @@ PartitionName=lab Nodes=node Default=YES
     run_process({"scancel", "--partition=lab"}, options_);
     node_.reset();
     controller_.reset();
-    std::error_code ignored;
-    fs::remove_all(home_, ignored);
   }
 
   std::string call(const Words& command) { return run_process(command, options_).out; }
@@ -110,7 +114,7 @@ PartitionName=lab Nodes=node Default=YES
   }
 
  private:
-  fs::path home_;
+  Sandbox home_;
   ProcessOptions options_;
   std::unique_ptr<Process> controller_;
   std::unique_ptr<Process> node_;
@@ -158,13 +162,15 @@ TEST_CASE("Slurm: a task that is cancelled as it runs is a row to retry, never a
   here.hand_in("hangs", "class/ada.cu");
   const Words arguments = {"--device=emulator", "--timeout=500"};
   ProcessResult result;
+  bool was_running = false;
   {
     const std::jthread canceller([&] {
-      wait_for_file(here / "cache/modules", ".so");
+      was_running = wait_for_file(here / "cache/modules", ".so");
       cluster.call({"scancel", "1"});
     });
     result = grade_class(here, arguments);
   }
+  CHECK(was_running);
   CHECK(result.code == 3);
   CHECK_THAT(read_file(here / "book.csv"), ContainsSubstring("\nada,class/ada.cu,retry,,"));
 }

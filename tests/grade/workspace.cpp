@@ -15,14 +15,15 @@ fs::path sample(const std::string& name) {
   return paths::source() / "tests/grade/samples" / (name + ".cu");
 }
 
-void wait_for_file(const fs::path& directory, const std::string& extension) {
+bool wait_for_file(const fs::path& directory, const std::string& extension) {
   for (int tries = 0; tries < 1200; ++tries) {
     std::error_code absent;
     for (const fs::path& file : fs::directory_iterator(directory, absent)) {
-      if (file.extension() == extension) return;
+      if (file.extension() == extension) return true;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
+  return false;
 }
 
 void Workspace::hand_in(const std::string& name, const fs::path& to) const {

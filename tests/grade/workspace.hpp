@@ -16,8 +16,9 @@ inline const std::string kTinyShape = "--shape=n=1,h=6,w=6,c=128,k=32";
 
 std::filesystem::path sample(const std::string& name);
 
-// Waits up to two minutes for a file with this extension to appear in the directory.
-void wait_for_file(const std::filesystem::path& directory, const std::string& extension);
+// Whether a file with this extension appears in the directory within two minutes.
+[[nodiscard]] bool wait_for_file(const std::filesystem::path& directory,
+                                 const std::string& extension);
 
 // It has a cache and a steps/ directory of its own.
 class Workspace : public Sandbox {
