@@ -80,10 +80,9 @@ compile() {
       \( -name '*.[oa]' -o -name '*.so' -o -path "$build/bin/*" -o -name '*_tests' \) -delete
   fi
   touch "$state/building"
-  if ! "$(cached CMAKE_COMMAND)" --build "$build" --target "$1" --parallel "$(job_count)"; then
-    rm "$state/building"
+  # The mark stays after a failure too: a Make that was killed looks like any other that failed.
+  "$(cached CMAKE_COMMAND)" --build "$build" --target "$1" --parallel "$(job_count)" ||
     fail 1 "the build failed; the first error above says where."
-  fi
   mv "$state/building" "$state/built-$1"
 }
 

@@ -102,19 +102,45 @@ wait_for() {
   failed "waited in vain for: $*"
 }
 
-# start_and_kill CONDITION...: kills ./ladder and all its children once the condition holds.
+# start_and_kill all|children CONDITION...: kills ./ladder's processes once the condition holds.
 start_and_kill() {
   touch "$scratch/hold"
   "${on_machine[@]}" setsid "$project/ladder" >"$out" 2>"$err" &
-  local session=$! stat fields
-  wait_for "$@"
+  local session=$! stat fields victims=()
+  wait_for "${@:2}"
   # Ninja puts each command in a process group of its own, so go by the session.
   for stat in /proc/[0-9]*/stat; do
     read -ra fields 2>/dev/null <"$stat" || continue
-    if [[ ${fields[5]} == "$session" ]]; then kill -KILL "${fields[0]}" 2>/dev/null || true; fi
+    if [[ ${fields[5]} == "$session" && ($1 == all || ${fields[0]} != "$session") ]]; then
+      victims+=("${fields[0]}")
+    fi
   done
+  # Stopped first, so that none can tidy up after another.
+  kill -STOP "${victims[@]}" 2>/dev/null || true
+  kill -KILL "${victims[@]}" 2>/dev/null || true
   wait $session 2>/dev/null || true
   rm "$scratch/hold"
+}
+
+# expect_build_to_recover all|children
+expect_build_to_recover() {
+  start_and_kill "$1" holds "$project/build/bin/convladder" half
+  expect_exit 0 ladder
+  expect_in "$out" "ran in"
+}
+
+# expect_install_to_recover all|children
+expect_install_to_recover() {
+  machine_lacks fmt
+  add_conda
+  start_and_kill "$1" test -e "$project/.env/libraries/partial"
+  expect_exit 0 ladder
+  expect test -e "$project/.env/libraries/held/fmt" -a ! -e "$project/.env/libraries/partial"
+}
+
+use_make() {
+  type -P make >/dev/null || exit 77
+  rm -f "$bin/ninja"
 }
 
 test_ladder_passes_on_arguments_directory_and_exit_code() {
@@ -159,24 +185,30 @@ test_a_second_ladder_waits_for_the_first() {
 }
 
 test_ladder_recovers_from_a_kill_during_the_build() {
-  start_and_kill holds "$project/build/bin/convladder" half
-  expect_exit 0 ladder
-  expect_in "$out" "ran in"
+  expect_build_to_recover all
 }
 
 test_ladder_recovers_from_a_kill_during_a_build_by_make() {
-  type -P make >/dev/null || exit 77
-  rm -f "$bin/ninja"
-  test_ladder_recovers_from_a_kill_during_the_build
+  use_make
+  expect_build_to_recover all
   expect test -f "$project/build/Makefile"
 }
 
+test_ladder_recovers_from_a_kill_of_the_build_alone() {
+  expect_build_to_recover children
+}
+
+test_ladder_recovers_from_a_kill_of_make_alone() {
+  use_make
+  expect_build_to_recover children
+}
+
 test_ladder_recovers_from_a_kill_during_an_install() {
-  machine_lacks fmt
-  add_conda
-  start_and_kill test -e "$project/.env/libraries/partial"
-  expect_exit 0 ladder
-  expect test -e "$project/.env/libraries/held/fmt" -a ! -e "$project/.env/libraries/partial"
+  expect_install_to_recover all
+}
+
+test_ladder_recovers_from_a_kill_of_the_install_alone() {
+  expect_install_to_recover children
 }
 
 # On a busy machine the reader of a pipe can be gone before its writer has started.
