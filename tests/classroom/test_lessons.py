@@ -11,7 +11,7 @@ HEADINGS = ["The bottleneck", "The idea", "The change", "Predict", "Result", "Wh
 
 def sections(step):
     parts = re.split(r"^##+ (.*)\n", (step / "README.md").read_text(), flags=re.MULTILINE)
-    return dict(zip(parts[1::2], parts[2::2], strict=True))
+    return dict(zip(parts[1::2], parts[2::2]))
 
 
 def squeezed(code):
