@@ -165,7 +165,9 @@ fs::path build_step_module(const fs::path& directory, Backend backend) {
 fs::path build_submission(const fs::path& file, DType dtype, const Shape& shape, Backend backend,
                           int arch) {
   require_lab_shape(shape);
-  Source source{.file = file, .flags = {"-I" + (paths::common() / "grade/lab").string()}};
+  Source source{.file = file,
+                .flags = {"-I" + (paths::common() / "grade/lab").string()},
+                .other_inputs = fs::absolute(file)};  // The line table holds the whole path.
   source.prelude = fmt::format(
       "#define {} 1\n#define CONVLADDER_LAB_N {}\n#define CONVLADDER_LAB_H {}\n"
       "#define CONVLADDER_LAB_C {}\n#define CONVLADDER_LAB_K {}\n#define CONVLADDER_LAB_R {}\n"

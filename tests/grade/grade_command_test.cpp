@@ -138,6 +138,17 @@ TEST_CASE("every faulty submission of a class gets its reason, and the rest go o
   CHECK(fs::file_size(here / "out/feedback/floods.html") < 10'000);
 }
 
+TEST_CASE("two copies of one file, each graded from its own folder, get their own names") {
+  const Workspace here;
+  for (const std::string student : {"ada", "bo"}) {
+    here.hand_in("overruns", student + "/conv.cu");
+    const auto result = run_process(
+        {paths::program(), "grade", "conv.cu", "--device=emulator", kTinyShape, "--dtype=int8"},
+        {.directory = here / student, .environment = here.environment});
+    CHECK_THAT(result.out, ContainsSubstring(student + "/conv.cu:22"));
+  }
+}
+
 TEST_CASE("odd encodings and names grade as clean ones do, and no name reaches a shell") {
   const Workspace here;
   std::string text = "\xEF\xBB\xBF// \xD5\x5C\r\n";
