@@ -43,6 +43,12 @@ fs::path find_source() {
                                       "installed tree, which needs no checkout.");
 }
 
+// The way from `folder` down to `file`; empty if the file is not in it.
+fs::path below(const fs::path& folder, const fs::path& file) {
+  const fs::path way = file.lexically_normal().lexically_relative(folder);
+  return way.empty() || *way.begin() == ".." ? fs::path() : way;
+}
+
 std::string with_places(std::string word) {
   const auto fill_in = [&word](std::string_view name, const fs::path& place) {
     const std::size_t at = word.find(name);
@@ -96,6 +102,13 @@ fs::path common() { return source() / "common"; }
 fs::path plots() { return source() / "plots"; }
 fs::path recorded_logs() { return plots() / "results"; }
 fs::path modules(std::string_view folder) { return root() / kModules / folder; }
+
+fs::path locate_source(const fs::path& module, const fs::path& file) {
+  static const std::vector<std::string> built_from = recorded("built_from");
+  if (built_from.empty() || below(root() / kModules, module).empty()) return file;
+  const fs::path in_checkout = below(built_from.front(), file);
+  return in_checkout.empty() ? file : source() / in_checkout;
+}
 
 std::string python() {
   const char* chosen = std::getenv("CONVLADDER_PYTHON");

@@ -28,6 +28,11 @@ std::filesystem::path recorded_logs();  // plots/results
 // The modules in `folder`: "gpu", "cpu", "emulator" or "inspect". It may not exist.
 std::filesystem::path modules(std::string_view folder);
 
+// Where a file that a module's line table names is now. The table gives its place at the time of
+// the build, and the sources of this tree's own modules have moved with the tree since.
+std::filesystem::path locate_source(const std::filesystem::path& module,
+                                    const std::filesystem::path& file);
+
 // The Python that has matplotlib: $CONVLADDER_PYTHON, else the one that ./ladder set up, else
 // "python3" for the PATH to resolve.
 std::string python();

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "conv/paths.hpp"
 #include "conv/process.hpp"
 #include "emulator/module_image.hpp"
 
@@ -53,7 +54,8 @@ void find_in_module(const ModuleImage& image, const std::vector<Site>& sites,
     }
     const std::size_t colon = row.rfind(':');
     if (open == nullptr || colon == std::string::npos || row.starts_with("??")) continue;
-    *open = {row.substr(0, colon), static_cast<int>(std::strtol(&row[colon + 1], nullptr, 10))};
+    *open = {paths::locate_source(image.path(), row.substr(0, colon)),
+             static_cast<int>(std::strtol(&row[colon + 1], nullptr, 10))};
     if (!is_support_code(open->file)) open = nullptr;
   }
 }

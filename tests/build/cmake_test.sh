@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests of the choices that CMake makes: architectures, cuDNN and the build type.
+# Tests of the choices that CMake makes: architectures, cuDNN, the build type and installing.
 # shellcheck source=tests/build/harness.sh
 source "$(dirname "$0")/harness.sh"
 
@@ -129,6 +129,15 @@ test_no_binary_looks_for_libraries_in_the_callers_directory() {
     fi
   done < <(find "$tree"/{bin,lib,tests} -type f \
     \( -name convladder -o -name '*.so' -o -name '*_tests' \) -print0)
+}
+
+test_an_installed_tree_quotes_its_own_sources() {
+  local tree="$scratch/installed here"
+  expect_exit 0 "$cmake" --install "${CONVLADDER_TEST_BUILD:-$checkout/build}" --prefix "$tree"
+  sed -i 's|^|/*installed*/|' "$tree/share/convladder/steps/01_baseline/conv.cu"
+  cd "$scratch" || exit
+  expect_exit 0 "$tree/bin/convladder" inspect 01 --shape n=1,h=6,w=6,c=64,k=32
+  expect_in "$out" "would do /*installed*/"
 }
 
 run_test "$@"

@@ -24,6 +24,16 @@ TEST_CASE("a module's recipe names this tree's folders") {
   CHECK(std::ranges::count(recipe->link, "-fsanitize=thread") == 0);
 }
 
+TEST_CASE("only the sources of this tree's own modules are looked for in the checkout") {
+  const fs::path own = paths::modules("inspect") / "01_baseline.so";
+  const fs::path users = paths::root() / "cache/mine.so";
+  const fs::path roundabout = fs::path(CONVLADDER_SOURCE_DIR) / "gone/../steps/conv.cu";
+  const fs::path beside = CONVLADDER_SOURCE_DIR "2/steps/conv.cu";
+  CHECK(paths::locate_source(own, roundabout) == paths::steps() / "conv.cu");
+  CHECK(paths::locate_source(users, roundabout) == roundabout);
+  CHECK(paths::locate_source(own, beside) == beside);
+}
+
 TEST_CASE("only the back ends that were built have a recipe") {
   CHECK(paths::module_recipe("gpu").has_value() == (CONVLADDER_HAS_CUDA == 1));
   CHECK(paths::architectures().empty() == (CONVLADDER_HAS_CUDA == 0));

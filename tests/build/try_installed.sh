@@ -26,6 +26,8 @@ try "$tree/bin/04_register_tiling" --device emulator --log run.json
 expect grep -qE '"status": ?"ok"' run.json
 try convladder plot "$tree/share/convladder/plots/results/h100/ladder.json" --out figures
 expect test -s figures/speedup.svg
+try convladder inspect 01
+expect grep -qE '^ +.*input\[' "$out"
 try convladder walk 03
 expect_in "$out" 03_tiling
 try convladder report
