@@ -124,9 +124,13 @@ __device__ void multiply(Sum<T> (&sums)[kThreadPixels][kThreadFilters],
       vector_at<kRun>(&filters[j]) = vector_at<kRun>(&tiles.filters[tiles.index(d, own_filter(j))]);
     }
 
-    // Multiply each of the thread's pixels by each of its filters, all in registers.
+    // Registers have banks too. Going back and forth, each product shares an operand with the one
+    // before it, which then need not be read again.
     for (int i = 0; i < kThreadPixels; ++i) {
-      for (int j = 0; j < kThreadFilters; ++j) sums[i][j] += pixels[i] * filters[j];
+      for (int step = 0; step < kThreadFilters; ++step) {
+        const int j = i % 2 == 0 ? step : kThreadFilters - 1 - step;
+        sums[i][j] += pixels[i] * filters[j];
+      }
     }
   }
 }
