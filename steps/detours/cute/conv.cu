@@ -18,7 +18,6 @@ constexpr int kWarpsAcross = 2;
 constexpr int kStages = 3;
 constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep, multiplied two at a turn.
 constexpr int kTurns = kChunks / 2;
-constexpr int kParts = kTurns - 1;  // A fetch is spread over all of a tile's turns but the last.
 constexpr int kThreads = kWarpsDown * kWarpsAcross * kWarpSize;
 
 template <class T>
@@ -28,8 +27,8 @@ constexpr int kTileDepth = kChunks * kFetch<T>;
 
 template <int... kSizes>
 using Sizes = cute::Shape<Int<kSizes>...>;
-template <int kRows, int kColumns, int kPitch = kColumns>
-using RowMajor = cute::Layout<Sizes<kRows, kColumns>, Sizes<kPitch, 1>>;
+template <int kRows, int kColumns>
+using RowMajor = cute::Layout<Sizes<kRows, kColumns>, Sizes<kColumns, 1>>;
 
 // (row, depth, stage) to offset. The swizzle XORs the 3 bits that number a chunk with the next 3.
 template <class T, int kRows>
@@ -39,22 +38,23 @@ using TileLayout =
                            Sizes<kRows, kTileDepth<T>, kStages>{}));
 
 template <class T>
-using FinishedLayout = RowMajor<kTilePixels, kTileFilters, kTileFilters + kFetch<T>>;
-
-template <class T>
-union Shared {
-  struct {
-    T pixels[cute::cosize_v<TileLayout<T, kTilePixels>>];
-    T filters[cute::cosize_v<TileLayout<T, kTileFilters>>];
-  } tiles;
-  T finished[cute::cosize_v<FinishedLayout<T>>];  // Outputs on their way out.
+struct Tiles {
+  T pixels[cute::cosize_v<TileLayout<T, kTilePixels>>];
+  T filters[cute::cosize_v<TileLayout<T, kTileFilters>>];
 };
 
-// The block copies rows of kRowChunks chunks, a chunk per thread and instruction.
-template <class T, class Instruction, int kRowChunks>
-using ChunkCopy = decltype(make_tiled_copy(cute::Copy_Atom<Instruction, T>{},
-                                           RowMajor<kThreads / kRowChunks, kRowChunks>{},
-                                           RowMajor<1, kFetch<T>>{}));
+// Column of the tile to filter. A column is (one of a pair, lane, warp, pair, run), and the strides
+// join a lane's pairs up into runs of 16 bytes of neighbouring outputs.
+template <class T, int kRun = kFetch<T>>
+using Deal =
+    cute::Layout<Sizes<2, 4, kWarpsAcross, kRun / 2, kTileFilters / (4 * kWarpsAcross * kRun)>,
+                 Sizes<1, kRun, 4 * kRun, 2, 4 * kWarpsAcross * kRun>>;
+
+// The block copies rows of a tile, a chunk per thread and instruction.
+template <class T>
+using ChunkCopy = decltype(make_tiled_copy(
+    cute::Copy_Atom<cute::SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<cute::uint128_t>, T>{},
+    RowMajor<kThreads / kChunks, kChunks>{}, RowMajor<1, kFetch<T>>{}));
 
 // The warps tile an mma. Each takes 16 filters at a time, as many as one ldmatrix brings.
 template <class T>
@@ -69,26 +69,26 @@ using Mma =
 // hold, so we partition a tensor of coordinates, and work out each chunk's address ourselves.
 template <class T>
 struct Fetcher {
-  using Copy = ChunkCopy<T, cute::SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<cute::uint128_t>, kChunks>;
+  using Copy = ChunkCopy<T>;
   static_assert(kTilePixels == kTileFilters, "both tiles are partitioned by the same coordinates");
   static constexpr int kRows = kTilePixels * kChunks / kThreads;
+  static constexpr int kTurnRows = ceil_div(2 * kRows, kTurns);
 
   const T* input;
   const T* filter;
   int column;
+  int first_k;  // The filter in its first row. The others are at constant distances from it.
   Window windows[kRows];
-  unsigned weights[kRows];
 
   __device__ Fetcher(const T* input, const T* filter, const Layout& layout, int first_pixel,
                      int first_filter)
       : input(input), filter(filter) {
     const auto own = share(make_identity_tensor(Sizes<kTilePixels, kTileDepth<T>>{}));
     column = cute::get<1>(own(0));
+    first_k = first_filter + Deal<T>{}(cute::get<0>(own(0)));
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      const int row = cute::get<0>(own(0, i, 0));
-      windows[i] = layout.window(first_pixel + row);
-      weights[i] = min(first_filter + row, layout.k - 1) * layout.depth;
+      windows[i] = layout.window(first_pixel + cute::get<0>(own(0, i, 0)));
     }
   }
 
@@ -100,22 +100,25 @@ struct Fetcher {
   }
 
   __device__ __forceinline__ void fetch(auto pixels, auto filters, const Layout& layout, int tile,
-                                        int part) const {
+                                        int turn) const {
     const int position = tile * kTileDepth<T> + column;
     const Tap tap = layout.tap(position);
     const bool in_depth = position < layout.depth;
+    const unsigned depth = layout.depth;
+    const T* weights = filter + (first_k * depth + position);
+    const int filters_left = in_depth ? layout.k - first_k : 0;
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      if (i % kParts != part) continue;
+      if (i / kTurnRows != turn) continue;
       copy_chunk(input + Layout::input_index(windows[i], tap), share(pixels)(_, i, 0),
-                 in_depth && layout.inside(windows[i], tap));
+                 layout.inside(windows[i], tap) && in_depth);
     }
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
-      if (i % kParts != part) continue;
-      copy_chunk(filter + (weights[i] + position), share(filters)(_, i, 0), in_depth);
+      if ((kRows + i) / kTurnRows != turn) continue;
+      const int further = Deal<T>{}(i * kThreads / kChunks);
+      copy_chunk(weights + further * depth, share(filters)(_, i, 0), further < filters_left);
     }
-    if (part == kParts - 1) cute::cp_async_fence();
   }
 };
 
@@ -125,45 +128,45 @@ __device__ void load_turn(auto ldmatrix, auto tile, auto& fragments, int turn) {
   copy(ldmatrix, own.partition_S(tile)(_, _, turn), own.retile_D(fragments)(_, _, turn));
 }
 
-// A lane holds pairs of neighbouring outputs. They gather in shared memory, to leave as whole rows.
+// Partitioned like the sums, a tensor of coordinates says where each of them belongs. Both are
+// ((one of a pair, row), fragment down, pair).
 template <class T>
-__device__ void write_output(T* output, const auto& sums, Shared<T>& shared, const Layout& layout,
-                             int first_pixel, int first_filter) {
-  auto finished = make_tensor(cute::make_smem_ptr(&shared.finished[0]), FinishedLayout<T>{});
-  auto narrowed = cute::make_tensor_like<T>(sums);
-  cute::transform(sums, narrowed, [](Sum<T> sum) { return T(sum); });
-  copy_aligned(narrowed, Mma<T>{}.get_slice(threadIdx.x).partition_C(finished));
-  __syncthreads();  // The outputs are stored before other threads read them.
-
-  using Copy = ChunkCopy<T, cute::UniversalCopy<cute::uint128_t>, kTileFilters / kFetch<T>>;
-  const auto own = Copy::get_slice(threadIdx.x);
-  auto tile = make_tensor(cute::make_gmem_ptr(output + first_pixel * layout.k + first_filter),
-                          shape(finished), cute::make_stride(layout.k, Int<1>{}));
-  const auto inside =
-      cute::lazy::transform(own.partition_D(make_identity_tensor(shape(finished))), [&](auto at) {
-        return elem_less(at,
-                         cute::make_coord(layout.pixels - first_pixel, layout.k - first_filter));
-      });
-  copy_if(Copy{}, inside, own.partition_S(finished), own.partition_D(tile));
+__device__ void write_output(T* output, const auto& sums, const Layout& layout, int first_pixel,
+                             int first_filter) {
+  constexpr int kRun = kFetch<T>;
+  const auto places = Mma<T>{}
+                          .get_slice(threadIdx.x)
+                          .partition_C(make_identity_tensor(Sizes<kTilePixels, kTileFilters>{}));
+#pragma unroll
+  for (int row = 0; row < 2 * cute::size<1>(sums); ++row) {
+#pragma unroll
+    for (int pair = 0; pair < cute::size<2>(sums); pair += kRun / 2) {
+      const auto place = places(row % 2 * 2, row / 2, pair);
+      const int pixel = first_pixel + cute::get<0>(place);
+      const int k = first_filter + Deal<T>{}(cute::get<1>(place));
+      Sum<T> wide[kRun];
+      for (int e = 0; e < kRun; ++e) wide[e] = sums(row % 2 * 2 + e % 2, row / 2, pair + e / 2);
+      if (pixel >= layout.pixels || k >= layout.k) continue;
+      vector_at<kRun>(&output[pixel * layout.k + k]) = narrow<T, kRun>(wide);
+    }
+  }
 }
 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     conv(const T* __restrict__ input, const T* __restrict__ filter, T* __restrict__ output,
          Layout layout) {
-  Shared<T>& shared = *dynamic_shared<Shared<T>>();
+  Tiles<T>& tiles = *dynamic_shared<Tiles<T>>();
   const int filter_tiles = ceil_div(layout.k, kTileFilters);
   const int first_pixel = blockIdx.x / filter_tiles * kTilePixels;
   const int first_filter = blockIdx.x % filter_tiles * kTileFilters;
   const int tile_count = ceil_div(layout.depth, kTileDepth<T>);
   const Fetcher<T> fetcher(input, filter, layout, first_pixel, first_filter);
 
-  auto pixels =
-      make_tensor(cute::make_smem_ptr(&shared.tiles.pixels[0]), TileLayout<T, kTilePixels>{});
-  auto filters =
-      make_tensor(cute::make_smem_ptr(&shared.tiles.filters[0]), TileLayout<T, kTileFilters>{});
-  const auto fetch = [&](int stage, int tile, int part) {
-    fetcher.fetch(pixels(_, _, stage), filters(_, _, stage), layout, tile, part);
+  auto pixels = make_tensor(cute::make_smem_ptr(&tiles.pixels[0]), TileLayout<T, kTilePixels>{});
+  auto filters = make_tensor(cute::make_smem_ptr(&tiles.filters[0]), TileLayout<T, kTileFilters>{});
+  const auto fetch = [&](int stage, int tile, int turn) {
+    fetcher.fetch(pixels(_, _, stage), filters(_, _, stage), layout, tile, turn);
   };
 
   // Registers, as (value in a fragment, fragment, turn).
@@ -182,39 +185,52 @@ __global__ void __launch_bounds__(kThreads, 2)
 
   clear(sums);
 #pragma unroll
-  for (int i = 0; i < (kStages - 1) * kParts; ++i) fetch(i / kParts, i / kParts, i % kParts);
+  for (int tile = 0; tile < kStages - 1; ++tile) {
+#pragma unroll
+    for (int turn = 0; turn < kTurns; ++turn) fetch(tile, tile, turn);
+    cute::cp_async_fence();
+  }
   cute::cp_async_wait<kStages - 2>();
   __syncthreads();  // Everyone's share of the first tile has arrived.
 
   load(0, 0);
   int reading = 0;
   int filling = kStages - 1;
-  for (int tile = 0; tile < tile_count; ++tile) {
+  const auto multiply_tile = [&](int tile, bool fetching) {
 #pragma unroll
-    for (int turn = 0; turn < kParts; ++turn) {
+    for (int turn = 0; turn < kTurns - 1; ++turn) {
       load(reading, turn + 1);
-      fetch(filling, tile + kStages - 1, turn);
+      if (fetching) fetch(filling, tile + kStages - 1, turn);
       multiply(turn);
     }
+    if (fetching) fetch(filling, tile + kStages - 1, kTurns - 1);
+    cute::cp_async_fence();
     cute::cp_async_wait<kStages - 2>();
     __syncthreads();  // The next tile has arrived, and everyone has read the last of this one.
     filling = reading;
     reading = reading + 1 < kStages ? reading + 1 : 0;
     load(reading, 0);
     multiply(kTurns - 1);
-  }
+  };
 
-  cute::cp_async_wait<0>();
-  __syncthreads();  // Nothing reads or fills the tiles any more, so the outputs can replace them.
-  write_output(output, sums, shared, layout, first_pixel, first_filter);
+  // The last tiles have nothing left to fetch. They get a loop of their own, because a test inside
+  // the turns would keep the compiler from weaving the copies in between the products. The first
+  // tile always fetches, so that the look-ahead never reads a stage that nobody wrote.
+  int tile = 0;
+  for (; tile < max(tile_count - (kStages - 1), 1); ++tile) multiply_tile(tile, true);
+#pragma unroll 1
+  for (; tile < tile_count; ++tile) multiply_tile(tile, false);
+  cute::cp_async_wait<0>();  // No copy outlives the block.
+
+  write_output(output, sums, layout, first_pixel, first_filter);
 }
 
 template <class T>
 void run(const Problem<T>& problem) {
   const Layout layout(problem.shape);
   const int blocks = ceil_div(layout.pixels, kTilePixels) * ceil_div(layout.k, kTileFilters);
-  launch(conv<T>, blocks, kThreads, sizeof(Shared<T>), problem.input, problem.filter,
-         problem.output, layout);
+  launch(conv<T>, blocks, kThreads, sizeof(Tiles<T>), problem.input, problem.filter, problem.output,
+         layout);
 }
 
 template <class T>

@@ -19,7 +19,6 @@ constexpr int kStages = 3;
 constexpr int kChunks = 8;  // A tile is 8 chunks of 16 bytes deep, multiplied two at a turn.
 constexpr int kSide = 16;   // ldmatrix loads 16 rows of two chunks.
 constexpr int kTurns = kChunks / 2;
-constexpr int kParts = kTurns - 1;  // A fetch is spread over all of a tile's turns but the last.
 constexpr int kFragmentsDown = kWarpPixels / kSide;
 constexpr int kFragmentsAcross = kWarpFilters / kSide;
 constexpr int kWarpsAcross = kTileFilters / kWarpFilters;
@@ -83,58 +82,75 @@ struct Tiles {
   Tile<kTileFilters> filters;
 };
 
-template <class T>
-union Shared {
-  Tiles tiles[kStages];
-  T finished[kWarps][kWarpPixels][kWarpFilters + kFetch<T>];  // Outputs on their way out.
-};
-
 // An mma makes 16×8 sums, four to a lane, so there are two for each fragment of filters.
 template <class T>
 using Sums = Sum<T>[kFragmentsDown][2 * kFragmentsAcross][4];
 
-// Moves one thread's share of the tiles: the same 16 bytes of depth in several rows. Rows past the
-// end of a ragged tile repeat the last one.
+// mma gives a lane two neighbouring columns out of every eight. Filters are dealt into the tile so
+// that those pairs join up into 16 bytes of neighbouring outputs. In fp16:
+//
+//   column   0 1  2 3   4  5   6  7 | 8 9  10 11 ...
+//   lane      0    1     2      3   |  0     1
+//   filter   0 1  8 9  16 17  24 25 | 2 3  10 11 ...
+template <class T>
+__device__ int filter_in(int column) {
+  constexpr int kDeal = 4 * kFetch<T>;  // Four lanes share a pixel's outputs.
+  return column / kDeal * kDeal + column % 8 / 2 * kFetch<T> + column % kDeal / 8 * 2 + column % 2;
+}
+
+// Moves one thread's share of the tiles: the same 16 bytes of depth in several rows. Past the end
+// of a ragged tile, pixels repeat the last one. Filters are zeros there: cp.async bypasses L1, so
+// every block would queue at L2 for the one repeated row.
 template <class T>
 struct Fetcher {
   static constexpr int kRowStep = kThreads / kChunks;
   static constexpr int kPixelRows = kTilePixels / kRowStep;
   static constexpr int kFilterRows = kTileFilters / kRowStep;
+  static constexpr int kTurnRows = ceil_div(kPixelRows + kFilterRows, kTurns);
+  static_assert(kTilePixels % kRowStep == 0 && kTileFilters % kRowStep == 0,
+                "every thread fetches the same number of rows");
+  static_assert((kRowStep & (kRowStep - 1)) == 0,
+                "filter_in(row + i * kRowStep) must be filter_in(row) + filter_in(i * kRowStep)");
 
   int row;
   int chunk;
+  int first_k;  // The filter in its first row. The others are at constant distances from it.
   const T* matrix;
   const T* filter;
   unsigned windows[kPixelRows];
-  unsigned weights[kFilterRows];
 
   __device__ Fetcher(const T* matrix, const T* filter, const Sizes& sizes, int first_pixel,
                      int first_filter)
-      : row(threadIdx.x / kChunks), chunk(threadIdx.x % kChunks), matrix(matrix), filter(filter) {
+      : row(threadIdx.x / kChunks),
+        chunk(threadIdx.x % kChunks),
+        first_k(first_filter + filter_in<T>(row)),
+        matrix(matrix),
+        filter(filter) {
     for (int i = 0; i < kPixelRows; ++i) {
       windows[i] = min(first_pixel + row + i * kRowStep, sizes.pixels - 1) * sizes.depth;
     }
-    for (int i = 0; i < kFilterRows; ++i) {
-      weights[i] = min(first_filter + row + i * kRowStep, sizes.k - 1) * sizes.depth;
-    }
   }
 
-  // Starts every kParts-th row. All at once, the copies would hold up the ldmatrix behind them.
-  __device__ void fetch(Tiles& tiles, const Sizes& sizes, int tile, int part) const {
+  // Starts this turn's rows. All at once, the copies would hold up the ldmatrix behind them.
+  __device__ void fetch(Tiles& tiles, const Sizes& sizes, int tile, int turn) const {
     const int position = tile * kTileDepth<T> + chunk * kFetch<T>;
     const bool in_depth = position < sizes.depth;
+    const unsigned depth = sizes.depth;
+    const T* weights = filter + (first_k * depth + position);
+    const int filters_left = in_depth ? sizes.k - first_k : 0;
+
+    // Idea: start a cp_async for this thread's chunk of each row in this turn, of both tiles.
     for (int i = 0; i < kPixelRows; ++i) {
-      if (i % kParts != part) continue;
+      if (i / kTurnRows != turn) continue;
       ptx::cp_async(tiles.pixels.at(row + i * kRowStep, chunk), matrix + (windows[i] + position),
                     in_depth);
     }
     for (int i = 0; i < kFilterRows; ++i) {
-      if (i % kParts != part) continue;
-      ptx::cp_async(tiles.filters.at(row + i * kRowStep, chunk), filter + (weights[i] + position),
-                    in_depth);
+      if ((kPixelRows + i) / kTurnRows != turn) continue;
+      const int further = filter_in<T>(i * kRowStep);
+      ptx::cp_async(tiles.filters.at(row + i * kRowStep, chunk), weights + further * depth,
+                    further < filters_left);
     }
-
-    if (part == kParts - 1) ptx::cp_async_commit();
   }
 };
 
@@ -162,41 +178,36 @@ struct Fragments {
   }
 };
 
+// It goes down one column and up the next, so that each mma shares an operand with the one before
+// it.
 template <class T>
 __device__ void multiply(Sums<T>& sums, const Fragments& fragments) {
-  for (int i = 0; i < kFragmentsDown; ++i) {
-    for (int j = 0; j < kFragmentsAcross; ++j) {
-      const auto& filters = fragments.filters[j];
-      ptx::mma(sums[i][2 * j], fragments.pixels[i], filters[0], filters[1]);
-      ptx::mma(sums[i][2 * j + 1], fragments.pixels[i], filters[2], filters[3]);
+  for (int j = 0; j < 2 * kFragmentsAcross; ++j) {
+    for (int step = 0; step < kFragmentsDown; ++step) {
+      const int i = j % 2 == 0 ? step : kFragmentsDown - 1 - step;
+      const auto& filters = fragments.filters[j / 2];
+      ptx::mma(sums[i][j], fragments.pixels[i], filters[j % 2 * 2], filters[j % 2 * 2 + 1]);
     }
   }
 }
 
-// A lane holds pairs of neighbouring outputs. They gather in shared memory, to leave as whole rows.
+// We know which lane holds which sum, so outputs leave straight from the registers.
 template <class T>
-__device__ void write_output(T* output, const Sums<T>& sums, Shared<T>& shared, const Sizes& sizes,
-                             int first_pixel, int first_filter) {
-  auto& finished = shared.finished[warp()];
-#pragma unroll
-  for (int i = 0; i < kFragmentsDown; ++i) {
-    for (int j = 0; j < 2 * kFragmentsAcross; ++j) {
-      const int row = i * kSide + lane() / 4;
-      const int column = j * 8 + lane() % 4 * 2;
-      vector_at<2>(&finished[row][column]) = narrow<T, 2>(&sums[i][j][0]);
-      vector_at<2>(&finished[row + 8][column]) = narrow<T, 2>(&sums[i][j][2]);
-    }
-  }
-  __syncwarp();  // The outputs are stored before other lanes read them.
+__device__ void write_output(T* output, const Sums<T>& sums, const Sizes& sizes, int first_pixel,
+                             int first_filter) {
   constexpr int kRun = kFetch<T>;
 #pragma unroll
-  for (int first = 0; first < kWarpPixels * kWarpFilters; first += kWarpSize * kRun) {
-    const int row = first / kWarpFilters + lane() * kRun / kWarpFilters;
-    const int column = lane() * kRun % kWarpFilters;
-    const int pixel = first_pixel + own_pixel(0) + row;
-    const int k = first_filter + own_filter(0) + column;
-    if (pixel >= sizes.pixels || k >= sizes.k) continue;
-    vector_at<kRun>(&output[pixel * sizes.k + k]) = vector_at<kRun>(&finished[row][column]);
+  for (int row = 0; row < 2 * kFragmentsDown; ++row) {  // A lane holds two pixels of each fragment.
+    for (int run = 0; run < kWarpFilters / 4 / kRun; ++run) {
+      const int pixel = first_pixel + own_pixel(0) + 8 * row + lane() / 4;
+      const int k = first_filter + own_filter(0) + (4 * run + lane() % 4) * kRun;
+      Sum<T> wide[kRun];
+      for (int e = 0; e < kRun; ++e) {
+        wide[e] = sums[row / 2][(run * kRun + e) / 2][row % 2 * 2 + e % 2];
+      }
+      if (pixel >= sizes.pixels || k >= sizes.k) continue;
+      vector_at<kRun>(&output[pixel * sizes.k + k]) = narrow<T, kRun>(wide);
+    }
   }
 }
 
@@ -204,7 +215,7 @@ template <class T>
 __global__ void __launch_bounds__(kThreads, 2)
     gemm(const T* __restrict__ matrix, const T* __restrict__ filter, T* __restrict__ output,
          Sizes sizes) {
-  Shared<T>& shared = *dynamic_shared<Shared<T>>();
+  Tiles* tiles = dynamic_shared<Tiles>();
   const int filter_tiles = ceil_div(sizes.k, kTileFilters);
   const int first_pixel = blockIdx.x / filter_tiles * kTilePixels;
   const int first_filter = blockIdx.x % filter_tiles * kTileFilters;
@@ -215,34 +226,44 @@ __global__ void __launch_bounds__(kThreads, 2)
 #pragma unroll
   for (int tile = 0; tile < kStages - 1; ++tile) {
 #pragma unroll
-    for (int part = 0; part < kParts; ++part) fetcher.fetch(shared.tiles[tile], sizes, tile, part);
+    for (int turn = 0; turn < kTurns; ++turn) fetcher.fetch(tiles[tile], sizes, tile, turn);
+    ptx::cp_async_commit();
   }
   ptx::cp_async_wait<kStages - 2>();
   __syncthreads();  // Everyone's share of the first tile has arrived.
 
   // Registers are double-buffered too: each turn loads the fragments for the next one.
   Fragments fragments[2];
-  fragments[0].load(shared.tiles[0], 0);
+  fragments[0].load(tiles[0], 0);
   int reading = 0;
   int filling = kStages - 1;
-  for (int tile = 0; tile < tile_count; ++tile) {
+  const auto multiply_tile = [&](int tile, bool fetching) {
 #pragma unroll
-    for (int turn = 0; turn < kParts; ++turn) {
-      fragments[(turn + 1) % 2].load(shared.tiles[reading], 2 * (turn + 1));
-      fetcher.fetch(shared.tiles[filling], sizes, tile + kStages - 1, turn);
+    for (int turn = 0; turn < kTurns - 1; ++turn) {
+      fragments[(turn + 1) % 2].load(tiles[reading], 2 * (turn + 1));
+      if (fetching) fetcher.fetch(tiles[filling], sizes, tile + kStages - 1, turn);
       multiply<T>(sums, fragments[turn % 2]);
     }
+    if (fetching) fetcher.fetch(tiles[filling], sizes, tile + kStages - 1, kTurns - 1);
+    ptx::cp_async_commit();
     ptx::cp_async_wait<kStages - 2>();
     __syncthreads();  // The next tile has arrived, and everyone has read the last of this one.
     filling = reading;
     reading = reading + 1 < kStages ? reading + 1 : 0;
-    fragments[0].load(shared.tiles[reading], 0);
+    fragments[0].load(tiles[reading], 0);
     multiply<T>(sums, fragments[1]);
-  }
+  };
 
-  ptx::cp_async_wait<0>();
-  __syncthreads();  // Nothing reads or fills the tiles any more, so the outputs can replace them.
-  write_output(output, sums, shared, sizes, first_pixel, first_filter);
+  // The last tiles have nothing left to fetch. They get a loop of their own, because a test inside
+  // the turns would keep the compiler from weaving the copies in between the products. The first
+  // tile always fetches, so that the look-ahead never reads a stage that nobody wrote.
+  int tile = 0;
+  for (; tile < max(tile_count - (kStages - 1), 1); ++tile) multiply_tile(tile, true);
+#pragma unroll 1
+  for (; tile < tile_count; ++tile) multiply_tile(tile, false);
+  ptx::cp_async_wait<0>();  // No copy outlives the block.
+
+  write_output(output, sums, sizes, first_pixel, first_filter);
 }
 
 // The pixels in one part: as many as fit the limit, in whole tiles if there is room for one.
@@ -270,7 +291,7 @@ void run(const Problem<T>& problem) {
     launch(unfold<T>, ceil_div(values, kUnfoldThreads * kUnfoldChunks * kFetch<T>), kUnfoldThreads,
            0, problem.input, matrix, layout, first, values, Divisor(part.depth));
     const int blocks = ceil_div(part.pixels, kTilePixels) * ceil_div(part.k, kTileFilters);
-    launch(gemm<T>, blocks, kThreads, sizeof(Shared<T>), matrix, problem.filter,
+    launch(gemm<T>, blocks, kThreads, kStages * sizeof(Tiles), matrix, problem.filter,
            problem.output + first * layout.k, part);
     first += part.pixels;
   }
