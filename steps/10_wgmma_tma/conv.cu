@@ -2,7 +2,7 @@
 //
 // mma.sync reaches two thirds of this card's tensor rate, and the warps that issue it also compute
 // every address. Here the work is split. One producer warp asks the copy engine (TMA) for tiles,
-// and the engine does the im2col, the padding and the swizzle. Two consumer warpgroups run wgmma,
+// and the engine does the im2col, the padding and the swizzle. Four consumer warpgroups run wgmma,
 // which reads its operands straight from shared memory. They meet in a ring of stages:
 //
 //   producer ── TMA ──► [ full ][ full ][ filling ][ empty ] ── wgmma ──► consumers
@@ -16,7 +16,7 @@
 namespace convladder {
 
 constexpr int kStrip = 64;     // The pixels of one wgmma, and the unit in which work is shared out.
-constexpr int kConsumers = 2;  // They take turns: one keeps its books while the other multiplies.
+constexpr int kConsumers = 4;  // They take turns: while one keeps its books, the others multiply.
 constexpr int kGroupWarps = 4;
 constexpr int kGroupThreads = kGroupWarps * kWarpSize;
 constexpr int kThreads = (kConsumers + 1) * kGroupThreads;
@@ -30,7 +30,7 @@ struct Tiling {
   static constexpr int kTileFilters = kFilters;
   static constexpr int kRowBytes = kBytes;
   static constexpr int kSlab = kRowBytes / sizeof(T);
-  static constexpr int kOwnStrips = 256 / kTileFilters;  // That is 128 sums for each thread.
+  static constexpr int kOwnStrips = 128 / kTileFilters;  // That is 64 sums for each thread.
   static constexpr int kTileStrips = kConsumers * kOwnStrips;
   static constexpr int kFilterBytes = kTileFilters * kRowBytes;
   static constexpr int kRun = 16 / sizeof(T);            // Outputs in one store.
@@ -66,6 +66,13 @@ struct Share {
     return share * (plan.strips / gridDim.y) + min(share, plan.strips % gridDim.y);
   }
 };
+
+// How many of the `left` strips the next tile takes. A tile of one strip would fetch all the
+// filters for little work, so tiles are one strip short until the rest divides evenly.
+template <class Tile>
+__device__ int next_strips(int left) {
+  return left % Tile::kTileStrips == 0 ? Tile::kTileStrips : min(left, Tile::kTileStrips - 1);
+}
 
 // The start of shared memory. The buffers follow it: filters, then pixels.
 struct alignas(1024) Ring {
@@ -104,8 +111,8 @@ __device__ void produce(Ring& ring, const Plan& plan, const Share& share) {
   constexpr int kStripBytes = kStrip * Tile::kRowBytes;
   const Layout& layout = plan.layout;
   Turn turn;
-  for (int strip = share.first_strip; strip < share.end_strip; strip += Tile::kTileStrips) {
-    const int strips = min(share.end_strip - strip, Tile::kTileStrips);
+  for (int strip = share.first_strip, strips = 0; strip < share.end_strip; strip += strips) {
+    strips = next_strips<Tile>(share.end_strip - strip);
     for (int c = 0; c < layout.c; c += Tile::kSlab) {
       for (int r = 0; r < layout.r; ++r) {
 #pragma unroll 1
@@ -132,8 +139,8 @@ __device__ void produce(Ring& ring, const Plan& plan, const Share& share) {
   }
 }
 
-// Starts one round for this consumer's strips, which are every other one of the tile. A block's
-// last tile may leave it fewer than kCount.
+// Starts one round for this consumer's strips, which are every fourth one of the tile. A short tile
+// may leave it fewer than kCount.
 template <class Tile, int kCount = Tile::kOwnStrips>
 __device__ void multiply(typename Tile::Sums& sums, int count, const std::byte* pixels,
                          const std::byte* filters, bool add) {
@@ -155,7 +162,7 @@ __device__ void multiply(typename Tile::Sums& sums, int count, const std::byte* 
 }
 
 // If all blocks stopped to write their tiles, the tensor cores would idle while memory choked. So a
-// finished tile waits in registers, and leaves a row per round while the next one is multiplied.
+// finished tile waits in registers, and leaves while the next one is multiplied.
 template <class Tile>
 struct Outbox {
   using T = typename Tile::T;
@@ -163,7 +170,6 @@ struct Outbox {
 
   Vector<T, Tile::kRun> runs[kRows][Tile::kRuns];
   int first_position = 0;
-  int next_row = 0;
   int rows = 0;
 
   __device__ void take(typename Tile::Sums& sums, int first_strip, int count) {
@@ -179,24 +185,19 @@ struct Outbox {
       }
     }
     first_position = first_strip * kStrip + warp() % kGroupWarps * 16 + lane() / 4;
-    next_row = 0;
     rows = 2 * count;
   }
 
-  __device__ bool empty() const { return next_row == rows; }
-
-  __device__ void send_row(T* output, const Plan& plan, int first_filter) {
+  __device__ void send(T* output, const Plan& plan, int first_filter) const {
     const Layout& layout = plan.layout;
-    const int row = next_row++;
-    const int position = first_position + row / 2 * kConsumers * kStrip + row % 2 * 8;
-    if (position >= layout.pixels) return;
-    T* pixel = output + position * layout.k;
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {  // Registers can only be indexed by constants.
-      if (i != row) continue;
+    for (int row = 0; row < kRows; ++row) {
+      const int position = first_position + row / 2 * kConsumers * kStrip + row % 2 * 8;
+      if (row >= rows || position >= layout.pixels) continue;
+      T* pixel = output + position * layout.k;
       for (int run = 0; run < Tile::kRuns; ++run) {
         const int k = first_filter + (4 * run + lane() % 4) * Tile::kRun;
-        if (k < layout.k) vector_at<Tile::kRun>(pixel + k) = runs[i][run];
+        if (k < layout.k) vector_at<Tile::kRun>(pixel + k) = runs[row][run];
       }
     }
   }
@@ -207,30 +208,30 @@ __device__ void consume(Ring& ring, const Plan& plan, const Share& share, int co
                         typename Tile::T* output) {
   typename Tile::Sums sums;
   Outbox<Tile> outbox;
+  const int sending_round = consumer * plan.rounds / kConsumers;  // They send one after another.
   Turn turn;
 
-  for (int strip = share.first_strip; strip < share.end_strip; strip += Tile::kTileStrips) {
-    const int strips = min(share.end_strip - strip, Tile::kTileStrips);
+  for (int strip = share.first_strip, strips = 0; strip < share.end_strip; strip += strips) {
+    strips = next_strips<Tile>(share.end_strip - strip);
     const int count = (strips - consumer + kConsumers - 1) / kConsumers;
     int last_stage = 0;
 #pragma unroll 1
     for (int round = 0; round < plan.rounds; ++round) {
       ptx::mbarrier_wait(&ring.full[turn.stage], turn.parity);
       const int pixels = plan.stages * Tile::kFilterBytes + turn.stage * plan.pixel_bytes;
+      ptx::wgmma_wait<0>();  // The last round is done with its stage.
+      if (round > 0) ptx::mbarrier_arrive(&ring.empty[last_stage]);
       multiply<Tile>(sums, count, ring.buffer(pixels + consumer * kStrip * Tile::kRowBytes),
                      ring.buffer(turn.stage * Tile::kFilterBytes), round > 0);
-      ptx::wgmma_wait<1>();  // This round runs on, and the last one is done with its stage.
-      if (round > 0) ptx::mbarrier_arrive(&ring.empty[last_stage]);
-      if (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
+      if (round == sending_round) outbox.send(output, plan, share.first_filter);
       last_stage = turn.stage;
       turn.advance(plan.stages);
     }
-    while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
     ptx::wgmma_wait<0>();
     ptx::mbarrier_arrive(&ring.empty[last_stage]);
     outbox.take(sums, strip + consumer, count);
   }
-  while (!outbox.empty()) outbox.send_row(output, plan, share.first_filter);
+  outbox.send(output, plan, share.first_filter);
 }
 
 template <class Tile>
@@ -248,10 +249,10 @@ __global__ void __launch_bounds__(kThreads, 1)
   // The shuffle shows the compiler that a warp's lanes agree, so it can use scalar registers.
   const int group = __shfl_sync(~0U, warp() / kGroupWarps, 0);
   if (group == kConsumers) {
-    ptx::shrink_registers<40>();  // The producer needs few, and the consumers need the rest.
+    ptx::shrink_registers<32>();  // The producer needs few, and the consumers need the rest.
     if (warp() % kGroupWarps == 0) produce<Tile>(ring, plan, share);
   } else {
-    ptx::grow_registers<232>();
+    ptx::grow_registers<112>();
     consume<Tile>(ring, plan, share, group, output);
   }
 }

@@ -89,6 +89,35 @@ TEST_CASE("the tiled steps load what the tiling formula predicts") {
   CHECK(counted.at("multiply_adds_per_global_byte") <= 1 / per_product / size_of(dtype));
 }
 
+TEST_CASE("a step that copies past L1 fetches no filter twice to fill a ragged tile") {
+  const std::string step = GENERATE("09", "im2col_gemm");
+  const DType dtype = GENERATE(DType::kFp16, DType::kInt8);
+  const auto loaded = [&](int filters) {
+    const std::string shape = "n=1,h=8,w=16,c=32,k=" + std::to_string(filters);
+    return counters(step, shape, dtype).at("global_load_bytes");
+  };
+  CHECK(loaded(128) - loaded(48) == (128 - 48) * 3 * 3 * 32 * size_of(dtype));
+}
+
+TEST_CASE("a ring of three stages is in order on reductions of one to four tiles") {
+  const std::string step = GENERATE("09", "im2col_gemm");
+  const int channels = 128 * GENERATE(1, 2, 3, 4);
+  const auto counted = counters(step, "n=1,h=8,w=16,r=1,s=1,k=128,c=" + std::to_string(channels));
+  CHECK(counted.at("global_store_bytes") == 128 * 128);
+}
+
+TEST_CASE("the Hopper steps cut any share of strips into the fewest tiles") {
+  const Setting one_block("CONVLADDER_SM_COUNT", 1);
+  const std::string step = GENERATE("10", "11");
+  const int filters = GENERATE(64, 128);
+  const int tile_strips = 512 / filters;
+  const int strips = GENERATE(1, 4, 5, 6, 7, 9, 13, 17);
+  const std::string shape =
+      "n=1,w=64,c=64,r=1,s=1,h=" + std::to_string(strips) + ",k=" + std::to_string(filters);
+  const int rows = 64 * strips + filters * ((strips + tile_strips - 1) / tile_strips);
+  CHECK(counters(step, shape).at("global_load_bytes") == rows * 64);
+}
+
 TEST_CASE("step 06 removes the bank conflicts of step 05") {
   const DType dtype = GENERATE(DType::kFp16, DType::kInt8);
   const auto per_ideal = [&](const char* step) {
