@@ -103,7 +103,8 @@ TEST_CASE("a ring of three stages is in order on reductions of one to four tiles
   const std::string step = GENERATE("09", "im2col_gemm");
   const int channels = 128 * GENERATE(1, 2, 3, 4);
   const auto counted = counters(step, "n=1,h=8,w=16,r=1,s=1,k=128,c=" + std::to_string(channels));
-  CHECK(counted.at("global_store_bytes") == 128 * 128);
+  const int unfolded = step == "09" ? 0 : channels;
+  CHECK(counted.at("global_store_bytes") == 128 * (128 + unfolded));
 }
 
 TEST_CASE("the Hopper steps cut any share of strips into the fewest tiles") {
