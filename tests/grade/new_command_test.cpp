@@ -50,6 +50,7 @@ TEST_CASE("new takes only plain, unused names, and never overwrites") {
   CHECK(here.call({"new", "x", "--from=2", "--lab"}).code == 2);
   CHECK(here.call({"new", "x", "--from=77"}).code == 2);
   CHECK(here.call({"new", "x", "--from=1", "--exercise"}).code == 2);
+  CHECK(here.call({"new", "x", "--from=im2col_gemm", "--exercise"}).code == 2);
   CHECK_FALSE(fs::exists(here / "steps"));
 
   write_file(here / "steps/x/notes.txt", "mine");

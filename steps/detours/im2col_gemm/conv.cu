@@ -139,7 +139,6 @@ struct Fetcher {
     const T* weights = filter + (first_k * depth + position);
     const int filters_left = in_depth ? sizes.k - first_k : 0;
 
-    // Idea: start a cp_async for this thread's chunk of each row in this turn, of both tiles.
     for (int i = 0; i < kPixelRows; ++i) {
       if (i / kTurnRows != turn) continue;
       ptx::cp_async(tiles.pixels.at(row + i * kRowStep, chunk), matrix + (windows[i] + position),
