@@ -110,7 +110,7 @@ struct Fetcher {
     const bool in_depth = position < layout.depth;
     Staged staged;
     for (int i = 0; i < kPixelRows; ++i) {
-      const bool real = layout.inside(windows[i], tap) && in_depth;
+      const bool real = layout.inside(windows[i], tap) && in_depth;  // Slower the other way round.
       staged.pixels[i] = load_or_zero<kFetch<T>>(input, Layout::input_index(windows[i], tap), real);
     }
     for (int i = 0; i < kFilterRows; ++i) {

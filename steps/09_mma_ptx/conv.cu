@@ -150,8 +150,8 @@ struct Fragments {
   }
 };
 
-// It goes down one column and up the next, so that each mma shares an operand with the one before
-// it.
+// Back and forth, as in step 06: down one column of fragments and up the next, so that each mma
+// shares an operand with the one before it.
 template <class T>
 __device__ void multiply(Sums<T>& sums, const Fragments& fragments) {
   for (int j = 0; j < 2 * kFragmentsAcross; ++j) {

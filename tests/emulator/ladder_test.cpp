@@ -6,6 +6,7 @@
 
 #include "bench/runner.hpp"
 #include "catch.hpp"
+#include "conv/divisor.hpp"
 #include "conv/paths.hpp"
 #include "conv/process.hpp"
 
@@ -115,7 +116,7 @@ TEST_CASE("the Hopper steps cut any share of strips into the fewest tiles") {
   const int strips = GENERATE(1, 4, 5, 6, 7, 9, 13, 17);
   const std::string shape =
       "n=1,w=64,c=64,r=1,s=1,h=" + std::to_string(strips) + ",k=" + std::to_string(filters);
-  const int rows = 64 * strips + filters * ((strips + tile_strips - 1) / tile_strips);
+  const int rows = 64 * strips + filters * ceil_div(strips, tile_strips);
   CHECK(counters(step, shape).at("global_load_bytes") == rows * 64);
 }
 

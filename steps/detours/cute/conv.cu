@@ -50,12 +50,6 @@ using Deal =
     cute::Layout<Sizes<2, 4, kWarpsAcross, kRun / 2, kTileFilters / (4 * kWarpsAcross * kRun)>,
                  Sizes<1, kRun, 4 * kRun, 2, 4 * kWarpsAcross * kRun>>;
 
-// The block copies rows of a tile, a chunk per thread and instruction.
-template <class T>
-using ChunkCopy = decltype(make_tiled_copy(
-    cute::Copy_Atom<cute::SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<cute::uint128_t>, T>{},
-    RowMajor<kThreads / kChunks, kChunks>{}, RowMajor<1, kFetch<T>>{}));
-
 // The warps tile an mma. Each takes 16 filters at a time, as many as one ldmatrix brings.
 template <class T>
 using Mma =
@@ -69,7 +63,10 @@ using Mma =
 // hold, so we partition a tensor of coordinates, and work out each chunk's address ourselves.
 template <class T>
 struct Fetcher {
-  using Copy = ChunkCopy<T>;
+  // The block copies rows of a tile, a chunk per thread and instruction.
+  using Copy = decltype(make_tiled_copy(
+      cute::Copy_Atom<cute::SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<cute::uint128_t>, T>{},
+      RowMajor<kThreads / kChunks, kChunks>{}, RowMajor<1, kFetch<T>>{}));
   static_assert(kTilePixels == kTileFilters, "both tiles are partitioned by the same coordinates");
   static constexpr int kRows = kTilePixels * kChunks / kThreads;
   static constexpr int kTurnRows = ceil_div(2 * kRows, kTurns);
