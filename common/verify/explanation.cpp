@@ -182,6 +182,22 @@ class Probes {
     return all(equal, mistake);
   }
 
+  // A cast loses at most the whole sum. Whole numbers that are further off, such as an earlier
+  // launch's outputs, have another cause, and so have zeros alone.
+  [[nodiscard]] bool look_truncated() const {
+    constexpr double kSlack = 2;  // Of the squares, since the probes are few.
+    double outputs = 0;
+    double errors = 0;
+    double squares = 0;
+    const bool whole = all([&](double got, Sums sums) {
+      outputs += std::abs(got);
+      errors += (got - sums.products) * (got - sums.products);
+      squares += sums.squares;
+      return got == std::trunc(got);
+    });
+    return whole && outputs > 0 && errors <= kSlack * squares;
+  }
+
  private:
   const Operands& operands_;
   std::span<const std::byte> output_;
@@ -201,7 +217,7 @@ std::string fault_of_arithmetic(const Probes& probes, const Operands& operands, 
            "or from memory that nobody wrote.";
   }
   if (data != Data::kWide) return "";
-  if (probes.all([](double got, Sums) { return got == std::trunc(got); })) {
+  if (probes.look_truncated()) {
     return "They are all whole numbers, so an operand or the sum is cast to an integer.";
   }
   const Shape& shape = operands.shape;

@@ -98,6 +98,8 @@ TEST_CASE("wide data shows the mistakes of arithmetic that the lab's integers hi
   marker.expect("", "fp16", Status::kOk, {});
   marker.expect_wrong("narrow_sum", "fp16", {"new wide data", "sum is kept in fp16"});
   marker.expect_wrong("truncates", "fp16", {"cast to an integer"});
+  marker.expect_wrong("replays", "fp16", {"the first launch's output again"});
+  CHECK_THAT(marker.last.out, !ContainsSubstring("cast to an integer"));
   marker.expect_wrong("adds_to_output", "fp16", {"adding to the output as it was found"});
   marker.expect("narrow_sum", "fp16", Status::kOk, {"on lab data and then on new lab data"},
                 {"--data=lab"});
