@@ -29,7 +29,7 @@ struct Work {
 };
 
 constexpr double kLaunchNs = 4300;  // As the timer sees it, with a cold cache.
-constexpr double kMemoryByteNs = 0.00038;
+constexpr double kMemoryByteNs = 0.00036;
 
 inline double estimate_ns(const Work& work, double busy_ns) {
   const Shape& shape = work.shape;
@@ -48,12 +48,13 @@ inline double copy_ns(std::size_t bytes) {
   return bytes == 0 ? 0 : kLaunchNs / 2 + 3 * kMemoryByteNs * static_cast<double>(bytes);
 }
 
-// A thread waits for each piece of the residual before it asks for the next. The wait is about that
-// of the L2 cache, and is the one constant here that was not fitted.
-inline double residual_ns(const Work& work, int at_once) {
-  constexpr double kWait = 300;
-  const double own_outputs = 1.0 * work.pixels() * work.shape.k / work.card.sm_count;
-  return work.ending.residual ? kWait * own_outputs / at_once : 0;
+// The tensor cores wait while the residual is fetched. Steps 10 to 12 ask for a whole tile of it at
+// once, and the others for a piece at a time.
+constexpr double kResidualByTileNs = 0.1;  // For each output.
+constexpr double kResidualByPieceNs = 0.2;
+
+inline double residual_ns(const Work& work, double output_ns) {
+  return work.ending.residual ? output_ns * work.pixels() * work.shape.k / work.card.sm_count : 0;
 }
 
 // Steps 07 to 09 give each block one tile of 128×128. `slowdown` is against step 09.
@@ -78,14 +79,14 @@ inline double own_share(double strips, int filter_tiles, const Card& card) {
 inline double persistent_ns(const Work& work, bool patches) {
   constexpr int kStrip = 64;
   constexpr double kStripByFilter = 1.1;  // For a round of 128 bytes.
-  constexpr double kRowOfPixels = 1.6;
-  constexpr double kRowOfFilters = 1.4;
-  constexpr double kRaggedRow = 1.2;    // A factor, where a pixel is no whole number of rows.
-  constexpr double kRoundOfTaps = 320;  // The least that a round takes: a short ring hides little.
-  constexpr double kRoundOfPatches = 220;
-  constexpr double kFirstPatch = 1200;
-  constexpr double kTileEnd = 430;
-  constexpr double kStripOfBytes = 0.95;  // Of the output.
+  constexpr double kRowOfPixels = 1.8;
+  constexpr double kRowOfFilters = 1.1;
+  constexpr double kRaggedRow = 1.3;    // A factor, where a pixel is no whole number of rows.
+  constexpr double kRoundOfTaps = 290;  // The least that a round takes: a short ring hides little.
+  constexpr double kRoundOfPatches = 240;
+  constexpr double kFirstPatch = 1100;
+  constexpr double kTileEnd = 380;
+  constexpr double kStripOfBytes = 0.96;  // Of the output.
 
   const Shape& shape = work.shape;
   const int filters = shape.k <= 64 ? 64 : 128;

@@ -23,7 +23,7 @@ struct Candidate {
   Step plain;
   Step fused;
   std::function<std::vector<Option>(const Work&, const Kernel&)> options;
-  int residuals_at_once = 2048;  // That a multiprocessor's threads ask for, before they wait.
+  double residual_output_ns = kResidualByPieceNs;
   Rounding rounding = Rounding::kDirect;
 };
 
@@ -71,11 +71,11 @@ const std::vector<Candidate>& candidates() {
       {"09_mma_ptx", describe_09_mma_ptx(), fused::describe_09_mma_ptx(),
        one_option(tiled_ns, 1.0)},
       {"10_wgmma_tma", describe_10_wgmma_tma(), fused::describe_10_wgmma_tma(),
-       one_option(persistent_ns, false), 4096},
+       one_option(persistent_ns, false), kResidualByTileNs},
       {"11_halo_reuse", describe_11_halo_reuse(), fused::describe_11_halo_reuse(),
-       one_option(persistent_ns, true), 4096},
+       one_option(persistent_ns, true), kResidualByTileNs},
       {"12_winograd_1d", describe_12_winograd_1d(), fused::describe_12_winograd_1d(),
-       one_option(winograd_ns), 2048, Rounding::kWinograd},
+       one_option(winograd_ns), kResidualByTileNs, Rounding::kWinograd},
       {"few_channels", describe_few_channels(), fused::describe_few_channels(),
        every_tiling(few_channels::tilings, kRunFewChannels)},
       {"split_k", describe_split_k(), fused::describe_split_k(),
@@ -124,7 +124,7 @@ std::vector<Plan> plans_for(const Shape& shape, DType dtype, const Card& card, R
         const double copies_ns =
             copy_ns(repacking.operand_bytes()) + copy_ns(repacking.output_bytes()) +
             copy_ns(repacking.term_bytes()) + copy_ns(repacking.residual_bytes());
-        const double waiting_ns = residual_ns(work, candidate.residuals_at_once);
+        const double waiting_ns = residual_ns(work, candidate.residual_output_ns);
         for (const Option& option : candidate.options(work, kernel)) {
           plans.push_back({candidate.name + option.tile + repacking.note(),
                            copies_ns + estimate_ns(work, option.busy_ns + waiting_ns),

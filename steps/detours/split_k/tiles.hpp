@@ -105,23 +105,25 @@ inline std::vector<Tiling> tilings(const Shape& shape, int element_bytes, const 
 
 // How long the busiest multiprocessor works. The constants are nanoseconds, fitted on an H100.
 inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, Tiling tiling) {
-  constexpr double kMultiply = 1.1;  // One strip by one filter, for one round.
-  constexpr double kPixelRow = 1.6;  // TMA brings one row.
-  constexpr double kFilterRow = 0.68;
-  constexpr double kRaggedRows = 1.5;  // A factor, where a pixel is no whole number of rows.
-  constexpr double kZeroRow = 1.4;     // It is slower to make a row of zeros past the last filter.
-  constexpr double kLeastRound = 160;  // A producer's loop.
+  constexpr double kMultiply = 1.1;    // One strip by one filter, for one round.
+  constexpr double kPixelRow = 1.8;    // TMA works out where one pixel's row is.
+  constexpr double kAnyRow = 0.94;     // A row enters the multiprocessor.
+  constexpr double kColdRow = 0.92;    // And that much more for the tile that first wants a filter.
+  constexpr double kRaggedRows = 1.3;  // A factor, where a pixel is no whole number of rows.
+  constexpr double kZeroRow = 1.6;     // It is slower to make a row of zeros past the last filter.
+  constexpr double kLeastRound = 190;  // A producer's loop.
   // All multiprocessors share the L2 cache. It serves those that want the same rows at the same
   // time more cheaply, but blocks with different rounds want different rows, and long runs drift
   // apart.
   constexpr double kRowFromL2 = 0.013;
-  constexpr double kRowInStep = 0.0077;
-  constexpr double kRoundsInStep = 150;
-  constexpr double kRowAdrift = 0.016;
-  constexpr double kFillRing = 350;
-  constexpr double kStoreSums = 7.8;  // One strip by one filter,
-  constexpr double kShareSums = 2.4;  // and that much more in a cluster,
-  constexpr double kMeet = 960;       // which also has two barriers.
+  constexpr double kRowInStep = 0.0078;
+  constexpr double kRoundsInStep = 300;
+  constexpr double kRowAdrift = 0.015;
+  constexpr double kFillRing = 630;
+  constexpr double kStoreSums = 8.5;  // One strip by one filter,
+  constexpr double kShareSums = 1.5;  // and that much more in a cluster,
+  constexpr double kMeet = 910;       // which also has two barriers,
+  constexpr double kEachBlock = 26;   // and waits for its last block.
 
   const Sizes sizes(shape, element_bytes, card, tiling);
   const double ragged = shape.c % (kRowBytes / element_bytes) == 0 ? 1 : kRaggedRows;
@@ -130,14 +132,18 @@ inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, T
   const bool adrift = sizes.own_rounds * tiling.split > kRoundsInStep;
   const bool in_step = !split && sizes.own_blocks == 1;
   const double row_ns = adrift ? kRowAdrift : in_step ? kRowInStep : kRowFromL2;
+  const int pixel_tiles = ceil_div(shape.n * shape.p() * shape.q(), tiling.pixels());
+  const double fetch_ns =
+      std::max(kPixelRow * tiling.pixels(), kAnyRow * (tiling.pixels() + tiling.filters) +
+                                                kColdRow * tiling.filters / pixel_tiles);
   const double round_ns = std::max(
-      {kMultiply * tiling.strips * tiling.filters,
-       ragged * (kPixelRow * tiling.pixels() + kFilterRow * tiling.filters) + kZeroRow * zero_rows,
+      {kMultiply * tiling.strips * tiling.filters, ragged * fetch_ns + kZeroRow * zero_rows,
        kLeastRound / sizes.resident,
        ragged * row_ns * (tiling.pixels() + tiling.filters) * sizes.blocks / sizes.own_blocks});
   const double ending_ns = (kStoreSums + (split ? kShareSums : 0)) * tiling.strips * tiling.filters;
   return sizes.own_blocks * (sizes.own_rounds * round_ns + ending_ns) +
-         ceil_div(sizes.own_blocks, sizes.resident) * kFillRing + (split ? kMeet : 0);
+         ceil_div(sizes.own_blocks, sizes.resident) * kFillRing +
+         (split ? kMeet + kEachBlock * tiling.split : 0);
 }
 
 template <class T>
