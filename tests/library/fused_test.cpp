@@ -42,6 +42,8 @@ TEST_CASE("the fused ending is exact and has no fault, with K padded or ragged")
 TEST_CASE("the fused ending is exact over several tiles, which hang over the last filter") {
   FusedRunner runner(Backend::kEmulator);
   verify_every_kernel(runner, "n=2,h=13,w=14,c=16,k=192", kAll);
+  // With a tile of 64 filters, a lane of steps 10 and 11 ends pixels of two strips at once.
+  verify_every_kernel(runner, "n=3,h=19,w=21,c=16,k=32", kAll);
 }
 
 TEST_CASE("each term of the fused ending works alone") {
@@ -112,7 +114,8 @@ TEST_CASE("in each of the library's kernels a NaN spoils only the outputs whose 
 TEST_CASE("the fused ending is exact on the GPU", "[gpu]") {
   testing::skip_without_gpu();
   FusedRunner runner(Backend::kGpu);
-  const std::vector<std::string> shapes{"n=2,h=5,w=7,c=3,k=37", "n=16,h=56,w=56,c=16,k=192"};
+  const std::vector<std::string> shapes{"n=2,h=5,w=7,c=3,k=37", "n=16,h=56,w=56,c=16,k=192",
+                                        "n=16,h=56,w=56,c=16,k=32"};
   for (const std::string& keys : shapes) {
     if (gpu_arch() == 90) verify_every_kernel(runner, keys, kAll);
     for (const DType dtype : kDTypes)

@@ -220,20 +220,15 @@ struct Outbox {
     const Layout& layout = plan.layout;
     for (auto& strip : sums) ptx::wgmma_settle(strip);
     first_slot = first_strip * kStrip + warp() % kGroupWarps * 16 + lane() / 4;
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) {
+    const auto start_of = [&](int row) {
       const auto [n, p, q] = pixel_of(row, plan);
       const bool real = row < 2 * count && n < layout.n && p < layout.p && q < layout.q;
-      const int start = real ? layout.output_index(n, p, q, 0) : -1;
-      for (int deal = 0; deal < kDeals; ++deal) {
-        const int k = first_filter + deal * kDeal<T> + lane() % 4 * kChunk<T>;
-        Sum<T> wide[kChunk<T>];
-        for (int e = 0; e < kChunk<T>; ++e) {
-          wide[e] = sums[row / 2][(deal * kChunk<T> + e) / 2 * 4 + row % 2 * 2 + e % 2];
-        }
-        chunks[row][deal] = ending<kChunk<T>>(output, start, k, wide);
-      }
-    }
+      return real ? layout.output_index(n, p, q, 0) : -1;
+    };
+    const auto sum_of = [&](int row, int i) -> auto& {
+      return sums[row / 2][i / 2 * 4 + row % 2 * 2 + i % 2];
+    };
+    ending(chunks, output, first_filter + lane() % 4 * kChunk<T>, start_of, sum_of);
     rows = 2 * count;
   }
 

@@ -327,31 +327,20 @@ __device__ int output_index(const Plan& plan, int slot, int row_of_pair) {
   return real ? layout.output_index(n, p, q, 0) : -1;
 }
 
-// A lane's sums 4i to 4i + 3 are what mma would give it for columns 8i to 8i + 7.
-__device__ Vector<half, kChunk> output_chunk(const Sums& sums, int row, int deal,
-                                             Output<half> output, int index, int k) {
-  float wide[kChunk];
-  for (int e = 0; e < kChunk; ++e) wide[e] = sums[(deal * kChunk + e) / 2 * 4 + row * 2 + e % 2];
-  return ending<kChunk>(output, index, k, wide);
-}
-
 // The epilogue, for the upper or the lower outputs of a lane's two slots. They wait in registers,
 // and leave a little at a time while a later pass is multiplied.
 struct Outbox {
   Vector<half, kChunk> chunks[2][kDeals];
   int index[2] = {-1, -1};
 
+  // A lane's sums 4i to 4i + 3 are what mma would give it for columns 8i to 8i + 7.
   __device__ void take(Sums& sums, int slot, int row_of_pair, Output<half> output, const Plan& plan,
                        int first_filter) {
     ptx::wgmma_settle(sums);
-#pragma unroll
-    for (int row = 0; row < 2; ++row) {
-      index[row] = output_index(plan, slot + row, row_of_pair);
-      for (int deal = 0; deal < kDeals; ++deal) {
-        const int k = first_filter + deal * kDeal + lane() % 4 * kChunk;
-        chunks[row][deal] = output_chunk(sums, row, deal, output, index[row], k);
-      }
-    }
+    for (int row = 0; row < 2; ++row) index[row] = output_index(plan, slot + row, row_of_pair);
+    const auto start_of = [&](int row) { return index[row]; };
+    const auto sum_of = [&](int row, int i) -> auto& { return sums[i / 2 * 4 + row * 2 + i % 2]; };
+    ending(chunks, output, first_filter + lane() % 4 * kChunk, start_of, sum_of);
   }
 
   // Sends a quarter. Two neighbouring deals of one slot go together: that is a whole cache line.
