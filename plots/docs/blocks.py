@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 
-from plots.docs import code_blocks, overview_blocks, shape_blocks, step_blocks
+from plots.docs import code_blocks, library_blocks, overview_blocks, shape_blocks, step_blocks
 from plots.docs.request import Request
 from plots.errors import PlotsError
 from plots.recorded import NotRecordedError
@@ -14,7 +14,7 @@ from plots.table import Table
 
 BLOCKS: dict[str, Callable[..., str | Table]] = {
     name.replace("_", "-"): function
-    for module in (step_blocks, overview_blocks, shape_blocks, code_blocks)
+    for module in (step_blocks, overview_blocks, shape_blocks, code_blocks, library_blocks)
     for name, function in vars(module).items()
     if inspect.getmodule(function) is module and not name.startswith("_")
 }

@@ -42,6 +42,13 @@ class Blocks(Case):
         loop = {"step": "03_last:1_start", "dtype": "fp16", "cuda": "9.9", "arch": 90}
         code = ["@P0 LDS.64 R2, [R1]", "FFMA R4, R2, R3, R4", "FFMA R5, R2, R3, R5", "BRA .L_x_0"]
         self.write("plots/results/main_loops.json", [{**loop, "registers": 7, "sass": code}])
+        endings = [row("auto", 80, variant="plain"), row("auto", 82, variant="fused")]
+        self.record("h100/library/fusing", endings)
+        ways = [
+            {"name": n, "median_us": t, "error": 0.002} for n, t in (("us", 800), ("them", 960))
+        ]
+        network = {"gpu": "Toy A", "pytorch": "2", "images": [32, 3, 9, 9], "results": ways}
+        self.write("plots/results/h100/library/resnet50.json", network)
         sentences = {
             "value 3 int8 time": ">1.00 ms<",
             "value 03 fp16 time card=h200": ">200 µs<",
@@ -74,6 +81,8 @@ class Blocks(Case):
             "auto-vs-best networks dtype=fp16": "| fp16 | 0.50× | 0.12× | deep |\n",
             "layers networks deep split,split:*": "| 200 µs (0.40×) | 20.0 µs (4.00×) | 80.0 µs |",
             "total networks": "| fp16 | 6 | 570 µs | 480 µs | 0.84× |",
+            "fusing": "| fused | 82.0 µs | +2.5% |",
+            "whole-network": "| them | 960 µs | 1.20× | 0.20% |",
             "floors": "| 03_last | fp16 | 300 µs | L1 cache | 400 µs | 75% |",
             "variants 1": "| 01_first:wide | fp16 | 2.00 ms | 1.00 | 4.00× |",
             "bottleneck 3": "| Barriers (emulated) | 72 | 36 |",
@@ -137,6 +146,7 @@ class Blocks(Case):
     def test_a_block_that_cannot_be_made_is_explained_and_left_alone(self):
         self.record("h100/ladder", ladder())
         for text, cause in (
+            (block("whole-network"), "library/resnet50.json is not recorded"),
             (block("ratios suite"), "plots/results/h100/suite.json is not recorded"),
             (block("ratios suite card=all"), "suite.json is not recorded"),
             (block("layers ladder conv9 3"), "ladder.json has no conv9"),
