@@ -327,23 +327,25 @@ __device__ int output_index(const Plan& plan, int slot, int row_of_pair) {
   return real ? layout.output_index(n, p, q, 0) : -1;
 }
 
-// The epilogue, for the upper or the lower outputs of a lane's two slots. Its sums 4i to 4i + 3 are
-// what mma would give it for columns 8i to 8i + 7.
+// A lane's sums 4i to 4i + 3 are what mma would give it for columns 8i to 8i + 7.
+__device__ Vector<half, kChunk> output_chunk(const Sums& sums, int row, int deal,
+                                             Output<half> output, int index, int k) {
+  float wide[kChunk];
+  for (int e = 0; e < kChunk; ++e) wide[e] = sums[(deal * kChunk + e) / 2 * 4 + row * 2 + e % 2];
+  return ending<kChunk>(output, index, k, wide);
+}
+
+// The epilogue, for the upper or the lower outputs of a lane's two slots.
 __device__ void write_output(Output<half> output, Sums& sums, const Plan& plan, int slot,
                              int row_of_pair, int first_filter) {
-  Vector<half, kChunk> chunks[2][kDeals];
-  int index[2];
   ptx::wgmma_settle(sums);
-  for (int row = 0; row < 2; ++row) index[row] = output_index(plan, slot + row, row_of_pair);
-  const auto start_of = [&](int row) { return index[row]; };
-  const auto sum_of = [&](int row, int i) -> auto& { return sums[i / 2 * 4 + row * 2 + i % 2]; };
-  ending(chunks, output, first_filter + lane() % 4 * kChunk, start_of, sum_of);
 #pragma unroll
   for (int row = 0; row < 2; ++row) {
+    const int index = output_index(plan, slot + row, row_of_pair);
     for (int deal = 0; deal < kDeals; ++deal) {
       const int k = first_filter + deal * kDeal + lane() % 4 * kChunk;
-      if (index[row] < 0 || k >= plan.layout.k) continue;
-      vector_at<kChunk>(output + index[row] + k) = chunks[row][deal];
+      if (index < 0 || k >= plan.layout.k) continue;
+      vector_at<kChunk>(output + index + k) = output_chunk(sums, row, deal, output, index, k);
     }
   }
 }
