@@ -39,6 +39,11 @@ bool is_hand_in(const fs::path& source) {
   }
 }
 
+bool is_loose_step(const fs::path& source) {
+  const std::string text = read_source(source);
+  return !includes_lab_header(text) && code_only(text).find("describe_step") != std::string::npos;
+}
+
 void append(Entries& entries, const Entries& more) {
   entries.insert(entries.end(), more.begin(), more.end());
 }
@@ -78,6 +83,12 @@ Entry find_file(std::string_view name) {
     for (const Entry& file : files_of(step)) {
       if (fs::equivalent(file.source, name)) return file;
     }
+  }
+  if (is_loose_step(name)) {
+    throw Error(ExitCode::kBadInput,
+                fmt::format("{} is a step, and a file on its own is taken for a lab submission. "
+                            "Save it as {}, and give that NAME.",
+                            name, (user_steps_directory() / "NAME/conv.cu").string()));
   }
   return {std::string(name), Kind::kSubmission, name};
 }

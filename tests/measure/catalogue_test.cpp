@@ -3,6 +3,7 @@
 #include "catch.hpp"
 #include "conv/fp16.hpp"
 #include "support/bad_input.hpp"
+#include "support/sandbox.hpp"
 #include "system/paths.hpp"
 
 struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
@@ -33,6 +34,13 @@ TEST_CASE("a step is found by name, number or path") {
   CHECK_THAT(refusal_of([] { find_step(""); }), ContainsSubstring("no step"));
   CHECK_THAT(refusal_of([] { find_step("6:pad"); }), ContainsSubstring("padded"));
   CHECK_THAT(refusal_of([] { find_step("absent.cu"); }), ContainsSubstring("no file absent.cu"));
+}
+
+TEST_CASE("a step's file outside the steps is refused, with where it belongs") {
+  const testing::Sandbox box;
+  std::filesystem::copy_file(find_step("4").entry.source, box / "mine.cu");
+  CHECK_THAT(refusal_of([&] { find_step((box / "mine.cu").string()); }),
+             ContainsSubstring("mine.cu is a step") && ContainsSubstring("NAME/conv.cu"));
 }
 
 TEST_CASE("every file of a step says what it is, and is found by its label and its path") {
