@@ -17,9 +17,14 @@ __device__ __forceinline__ void store_ragged(AnyOutput output, int start, int k,
     if (k < filters) vector_at<kCount>(row + k) = ending<kCount>(output, start, k, sums);
     return;
   }
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) {
-    if (k + i < filters) row[k + i] = ending<1>(output, start, k + i, sums + i)[0];
+  // Unrolled, this rare way would be most of a kernel's code. Registers have no index, so in a loop
+  // the sums move up.
+  Wide queue[kCount];
+  for (int i = 0; i < kCount; ++i) queue[i] = sums[i];
+#pragma unroll 1
+  for (const int end = min(k + kCount, filters); k < end; ++k) {
+    row[k] = ending<1>(output, start, k, queue)[0];
+    for (int i = 1; i < kCount; ++i) queue[i - 1] = queue[i];
   }
 }
 

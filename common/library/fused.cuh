@@ -139,21 +139,4 @@ __device__ __forceinline__ Vector<T, kCount> ending(const Output<T>& output, int
   return chunk[0][0];
 }
 
-// As in device/ragged.cuh, but the rare way is a loop, or it would be most of the kernel's code.
-template <int kCount, class T>
-__device__ __forceinline__ void store_ragged(const Output<T>& output, int start, int k, int filters,
-                                             const Sum<T>* sums) {
-  if (filters % kCount == 0) {
-    if (k < filters) vector_at<kCount>(output + start + k) = ending<kCount>(output, start, k, sums);
-    return;
-  }
-  Sum<T> queue[kCount];  // Registers have no index, so the sums move up.
-  for (int i = 0; i < kCount; ++i) queue[i] = sums[i];
-#pragma unroll 1
-  for (const int end = min(k + kCount, filters); k < end; ++k) {
-    output[start + k] = ending<1>(output, start, k, queue)[0];
-    for (int i = 1; i < kCount; ++i) queue[i - 1] = queue[i];
-  }
-}
-
 }  // namespace convladder::fused

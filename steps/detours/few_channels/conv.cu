@@ -189,8 +189,10 @@ struct Tile {
     }
   }
 
-  __device__ void store(Output<T> output, const Layout& layout, Corner corner,
-                        int first_filter) const {
+  // Calls store(start, k, sums) for each of the lane's runs.
+  template <class Store>
+  __device__ void for_each_run(const Layout& layout, Corner corner, int first_filter,
+                               Store store) const {
 #pragma unroll
     for (int i = 0; i < 2 * kWarpRows; ++i) {  // A lane holds two pixels of each row.
       const int p = corner.p + warp() * kWarpRows + i / 2;
@@ -202,15 +204,35 @@ struct Tile {
         for (int e = 0; e < kRun; ++e)
           wide[e] = sums[i / 2][(run * kRun + e) / 2][i % 2 * 2 + e % 2];
         const int k = first_filter + (4 * run + lane() % 4) * kRun;
-        store_ragged<kRun>(output, layout.output_index(corner.n, p, q, 0), k, layout.k, wide);
+        store(layout.output_index(corner.n, p, q, 0), k, wide);
       }
     }
   }
+
+  // The usual way is kept in one piece. In a short kernel, each jump over the code for a ragged K
+  // would wait for instructions from memory.
+  __device__ void store(Output<T> output, const Layout& layout, Corner corner,
+                        int first_filter) const {
+    if (layout.k % kRun == 0) {
+      for_each_run(layout, corner, first_filter, [&](int start, int k, const Sum<T>* wide) {
+        if (k < layout.k)
+          vector_at<kRun>(output + start + k) = ending<kRun>(output, start, k, wide);
+      });
+      return;
+    }
+    for_each_run(layout, corner, first_filter, [&](int start, int k, const Sum<T>* wide) {
+      store_ragged<kRun>(output, start, k, layout.k, wide);
+    });
+  }
 };
+
+// nvcc silently drops a launch bound that calls most_blocks() itself.
+template <int kTileFilters, int kWarpRows>
+constexpr int kMostBlocks = most_blocks({kTileFilters, kWarpRows});
 
 // A block keeps one tile of filters, and takes tile after tile of pixels.
 template <class T, int kTileFilters, int kWarpRows>
-__global__ void __launch_bounds__(kThreads, most_blocks({kTileFilters, kWarpRows}))
+__global__ void __launch_bounds__(kThreads, kMostBlocks<kTileFilters, kWarpRows>)
     conv(const T* __restrict__ input, const T* __restrict__ filter, Output<T> output,
          const Plan plan) {
   using Sums = Tile<T, kTileFilters, kWarpRows>;
