@@ -79,14 +79,14 @@ inline double own_share(double strips, int filter_tiles, const Card& card) {
 inline double persistent_ns(const Work& work, bool patches) {
   constexpr int kStrip = 64;
   constexpr double kStripByFilter = 1.1;  // For a round of 128 bytes.
-  constexpr double kRowOfPixels = 1.8;
-  constexpr double kRowOfFilters = 1.1;
-  constexpr double kRaggedRow = 1.3;    // A factor, where a pixel is no whole number of rows.
-  constexpr double kRoundOfTaps = 290;  // The least that a round takes: a short ring hides little.
-  constexpr double kRoundOfPatches = 240;
-  constexpr double kFirstPatch = 1100;
-  constexpr double kTileEnd = 380;
-  constexpr double kStripOfBytes = 0.96;  // Of the output.
+  constexpr double kRowOfPixels = 1.9;
+  constexpr double kRowOfFilters = 0.87;
+  constexpr double kRaggedRow = 1.2;    // A factor, where a pixel is no whole number of rows.
+  constexpr double kRoundOfTaps = 330;  // The least that a round takes: a short ring hides little.
+  constexpr double kRoundOfPatches = 280;
+  constexpr double kFirstPatch = 580;
+  constexpr double kTileEnd = 680;
+  constexpr double kStripOfBytes = 0.53;  // Of the output.
 
   const Shape& shape = work.shape;
   const int filters = shape.k <= 64 ? 64 : 128;

@@ -90,6 +90,16 @@ TEST_CASE("auto splits a deep layer only on a card that it cannot fill") {
              !ContainsSubstring(" split "));
 }
 
+TEST_CASE("a tile with no split is right from the registers, and by way of the table") {
+  Runner runner({.timed = false});
+  for (const int filters : {32, 96, 160, 224, 80, 37}) {  // The last two are no whole deals.
+    for (const DType dtype : kDTypes) {
+      run(runner, "split_k:unsplit", "n=2,h=7,w=11,c=80,r=2,s=2,k=" + std::to_string(filters),
+          dtype, Backend::kInspect);
+    }
+  }
+}
+
 TEST_CASE("auto takes step 12 only where its rounding is allowed") {
   const std::string large = "n=2,h=28,w=28,c=125,k=128";
   Runner runner({.timed = false});

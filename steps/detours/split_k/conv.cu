@@ -42,6 +42,7 @@ struct Plan {
   int rounds;
   int stages;
   int stage_bytes;
+  bool dealt;
 };
 
 // A block's work: one tile, and an even share of its rounds.
@@ -111,10 +112,11 @@ __device__ void feed(Ring& ring, const Plan& plan, const Share& share, int bytes
 
 template <class T, int kTileFilters>
 __device__ void produce_filters(Ring& ring, const Plan& plan, const Share& share) {
+  const int group = plan.dealt ? share.first_filter / kDeal : share.first_filter;
   feed<T>(ring, plan, share, kTileFilters * kRowBytes,
           [&](std::byte* buffer, ptx::Mbarrier* full, int r, int s, int c) {
-            ptx::tma_load(buffer, &plan.filter_map, full, c, share.first_filter,
-                          r * plan.layout.s + s, 0, 0);
+            ptx::tma_load(buffer, &plan.filter_map, full, plan.layout.filter_index(0, r, s, c), 0,
+                          0, 0, group);
           });
 }
 
@@ -161,6 +163,27 @@ __device__ void consume(Wide (&sums)[kCount], Ring& ring, const Plan& plan, cons
   }
   ptx::wgmma_wait<0>();
   ptx::wgmma_settle(sums);
+}
+
+// The epilogue of a dealt tile, as in step 10. Each warp has 16 pixels, and a lane two of them.
+template <class T, int kCount>
+__device__ void write_from_registers(Output<T> output, const Sum<T> (&sums)[kCount],
+                                     const Layout& layout, const Share& share) {
+#pragma unroll
+  for (int row = 0; row < 2; ++row) {
+    const int pixel = share.first_pixel + warp() * 16 + row * 8 + lane() / 4;
+#pragma unroll
+    for (int deal = 0; deal < 2 * kCount / kDeal; ++deal) {
+      const int k = share.first_filter + deal * kDeal + lane() % 4 * kDealRun;
+      Sum<T> wide[kDealRun];
+      for (int e = 0; e < kDealRun; ++e) {
+        wide[e] = sums[(deal * kDealRun + e) / 2 * 4 + row * 2 + e % 2];
+      }
+      if (pixel >= layout.pixels || k >= layout.k) continue;
+      vector_at<kDealRun>(output + pixel * layout.k + k) =
+          ending<kDealRun>(output, pixel * layout.k, k, wide);
+    }
+  }
 }
 
 // A block's partial sums in shared memory, where the ring's stages were.
@@ -236,6 +259,10 @@ __global__ void __launch_bounds__((most_strips(kTileFilters) * kGroupWarps + kPr
     if (producer == 1 && lane() == 0) produce_filters<T, kTileFilters>(ring, plan, share);
     __syncwarp();
   }
+  if (plan.dealt) {
+    if (producer < 0) write_from_registers<T>(output, sums, plan.layout, share);
+    return;
+  }
   __syncthreads();  // No wgmma reads a stage any more, so the sums may overwrite them.
 
   using Sums = Table<T, kTileFilters>;
@@ -261,39 +288,49 @@ Im2colView::Frame across(const Shape& shape) {
   return {-shape.pad_left, shape.pad_right - (shape.span_w() - 1), shape.stride_w};
 }
 
-// Past the last channel or the last filter it gives zeros, so K may be any number.
+// Past the last filter it gives zeros, so K may be any number. A ragged slab runs on into the next
+// tap, but meets pixels that arrive as zeros.
 template <class T>
-TiledView filter_view(const T* filter, const Layout& layout, int tile_filters) {
-  const TiledView::Axis unused{.size = 1, .stride = layout.c, .box = 1};
+TiledView filter_view(const T* filter, const Layout& layout, int tile_filters, bool dealt) {
+  const int64_t depth = layout.depth;
+  const TiledView::Axis along{.size = layout.depth, .stride = 1, .box = kTileDepth<T>};
+  const TiledView::Axis unused{.size = 1, .stride = depth, .box = 1};
+  const TiledView::Axis in_order{.size = layout.k, .stride = depth, .box = tile_filters};
+  if (!dealt) return {filter, sizeof(T), {{along, unused, unused, unused, in_order}}};
+
+  // As in step 10: a pair's two filters, the four lanes, a lane's pairs, and the deals.
   return {filter,
           sizeof(T),
-          {{{.size = layout.c, .stride = 1, .box = kTileDepth<T>},
-            {.size = layout.k, .stride = layout.depth, .box = tile_filters},
-            {.size = layout.r * layout.s, .stride = layout.c, .box = 1},
-            unused,
-            unused}}};
+          {{along,
+            {.size = 2, .stride = depth, .box = 2},
+            {.size = 4, .stride = kDealRun * depth, .box = 4},
+            {.size = kDealRun / 2, .stride = 2 * depth, .box = kDealRun / 2},
+            {.size = layout.k / kDeal, .stride = kDeal * depth, .box = tile_filters / kDeal}}}};
 }
 
 template <class T, int kTileFilters>
 void run_tiled(const Problem<T>& problem, Tiling tiling) {
   const Layout layout(problem.shape);
   const Sizes sizes(layout, sizeof(T), problem.card, tiling);
+  const bool dealt = tiling.is_dealt(layout);
   const Im2colView pixel_view{problem.input,  sizeof(T),     layout,         down(layout),
                               across(layout), kTileDepth<T>, tiling.pixels()};
-  const Plan plan{.pixel_map = tensor_map(pixel_view),
-                  .filter_map = tensor_map(filter_view(problem.filter, layout, kTileFilters)),
-                  .layout = layout,
-                  .width = Divisor(layout.q),
-                  .height = Divisor(layout.p),
-                  .filter_width = Divisor(layout.s),
-                  .slabs = Divisor(ceil_div(layout.c, kTileDepth<T>)),
-                  .filter_tiles = Divisor(ceil_div(layout.k, kTileFilters)),
-                  .by_split = Divisor(tiling.split),
-                  .split = tiling.split,
-                  .strips = tiling.strips,
-                  .rounds = rounds_of(layout, sizeof(T)),
-                  .stages = sizes.stages,
-                  .stage_bytes = tiling.stage_bytes()};
+  const Plan plan{
+      .pixel_map = tensor_map(pixel_view),
+      .filter_map = tensor_map(filter_view(problem.filter, layout, kTileFilters, dealt)),
+      .layout = layout,
+      .width = Divisor(layout.q),
+      .height = Divisor(layout.p),
+      .filter_width = Divisor(layout.s),
+      .slabs = Divisor(ceil_div(layout.c, kTileDepth<T>)),
+      .filter_tiles = Divisor(ceil_div(layout.k, kTileFilters)),
+      .by_split = Divisor(tiling.split),
+      .split = tiling.split,
+      .strips = tiling.strips,
+      .rounds = rounds_of(layout, sizeof(T)),
+      .stages = sizes.stages,
+      .stage_bytes = tiling.stage_bytes(),
+      .dealt = dealt};
   launch_clusters(conv<T, kTileFilters>, sizes.blocks, tiling.warps() * kWarpSize,
                   sizes.shared_bytes, tiling.split, plan, problem.output);
 }

@@ -17,8 +17,9 @@ constexpr int kGroupWarps = 4;  // A consumer is a warpgroup.
 constexpr int kProducers = 2;   // Warps: one fetches the pixels, and one the filters.
 constexpr int kMaxStages = 16;
 constexpr int kRingBytes = 1024;  // The barriers, and the gap up to the first buffer.
-constexpr int kSumsPadding =
-    8;  // After each pixel's sums in shared memory, against bank conflicts.
+constexpr int kSumsPadding = 8;   // After each pixel's sums in the table, against bank conflicts.
+constexpr int kDealRun = 8;       // The neighbouring outputs that a deal gives each of four lanes.
+constexpr int kDeal = 4 * kDealRun;
 constexpr std::array kWidths{16, 32, 64, 96, 128, 160};
 
 struct Tiling {
@@ -29,6 +30,10 @@ struct Tiling {
   [[nodiscard]] int pixels() const { return strips * kStrip; }
   [[nodiscard]] int warps() const { return strips * kGroupWarps + kProducers; }
   [[nodiscard]] int stage_bytes() const { return (pixels() + filters) * kRowBytes; }
+  // With no split and whole deals, a tile leaves straight from the registers.
+  [[nodiscard]] bool is_dealt(const Shape& shape) const {
+    return split == 1 && filters % kDeal == 0 && shape.k % kDeal == 0;
+  }
   [[nodiscard]] std::string name() const {
     return std::to_string(pixels()) + "x" + std::to_string(filters) +
            (split > 1 ? " split " + std::to_string(split) : "");
@@ -106,41 +111,45 @@ inline std::vector<Tiling> tilings(const Shape& shape, int element_bytes, const 
 // How long the busiest multiprocessor works. The constants are nanoseconds, fitted on an H100.
 inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, Tiling tiling) {
   constexpr double kMultiply = 1.1;    // One strip by one filter, for one round.
-  constexpr double kPixelRow = 1.8;    // TMA works out where one pixel's row is.
-  constexpr double kAnyRow = 0.94;     // A row enters the multiprocessor.
-  constexpr double kColdRow = 0.92;    // And that much more for the tile that first wants a filter.
+  constexpr double kPixelRow = 1.5;    // TMA works out where one pixel's row is.
+  constexpr double kAnyRow = 1;        // A row enters the multiprocessor.
+  constexpr double kColdRow = 0.53;    // And that much more for the tile that first wants a filter.
   constexpr double kRaggedRows = 1.3;  // A factor, where a pixel is no whole number of rows.
-  constexpr double kZeroRow = 1.6;     // It is slower to make a row of zeros past the last filter.
-  constexpr double kLeastRound = 190;  // A producer's loop.
-  // All multiprocessors share the L2 cache. It serves those that want the same rows at the same
-  // time more cheaply, but blocks with different rounds want different rows, and long runs drift
-  // apart.
-  constexpr double kRowFromL2 = 0.013;
-  constexpr double kRowInStep = 0.0078;
-  constexpr double kRoundsInStep = 300;
-  constexpr double kRowAdrift = 0.015;
-  constexpr double kFillRing = 630;
-  constexpr double kStoreSums = 8.5;  // One strip by one filter,
-  constexpr double kShareSums = 1.5;  // and that much more in a cluster,
-  constexpr double kMeet = 910;       // which also has two barriers,
-  constexpr double kEachBlock = 26;   // and waits for its last block.
+  constexpr double kZeroRow = 1.3;     // It is slower to make a row of zeros past the last filter.
+  constexpr double kLeastRound = 180;  // A producer's loop.
+  // All multiprocessors share the L2 cache. Neighbours that want the same row at the same time are
+  // served together. That is rarer where there are many different tiles of pixels, or of filters,
+  // and where blocks start at different times or rounds.
+  constexpr double kRowFromL2 = 0.0033;
+  constexpr double kOwnPixelRow = 0.013;
+  constexpr double kOwnFilterRow = 0.0048;
+  constexpr double kManyTiles = 8;
+  constexpr double kOutOfStep = 1.2;  // A factor.
+  constexpr double kFillRing = 600;
+  constexpr double kStoreDealt = 3.7;  // One strip by one filter, from the registers,
+  constexpr double kStoreSums = 9.9;   // or by way of the table,
+  constexpr double kShareSums = 0.96;  // and that much more in a cluster,
+  constexpr double kMeet = 1000;       // which also has two barriers,
+  constexpr double kEachBlock = 15;    // and waits for its last block.
 
   const Sizes sizes(shape, element_bytes, card, tiling);
   const double ragged = shape.c % (kRowBytes / element_bytes) == 0 ? 1 : kRaggedRows;
   const int zero_rows = round_up(shape.k, tiling.filters) - shape.k;
   const bool split = tiling.split > 1;
-  const bool adrift = sizes.own_rounds * tiling.split > kRoundsInStep;
-  const bool in_step = !split && sizes.own_blocks == 1;
-  const double row_ns = adrift ? kRowAdrift : in_step ? kRowInStep : kRowFromL2;
   const int pixel_tiles = ceil_div(shape.n * shape.p() * shape.q(), tiling.pixels());
   const double fetch_ns =
       std::max(kPixelRow * tiling.pixels(), kAnyRow * (tiling.pixels() + tiling.filters) +
                                                 kColdRow * tiling.filters / pixel_tiles);
+  const auto own = [&](int tiles) { return std::min(1.0, tiles * tiling.split / kManyTiles); };
+  const double l2_ns =
+      ((kRowFromL2 + kOwnPixelRow * own(pixel_tiles)) * tiling.pixels() +
+       (kRowFromL2 + kOwnFilterRow * own(ceil_div(shape.k, tiling.filters))) * tiling.filters) *
+      (split || sizes.own_blocks > 1 ? kOutOfStep : 1);
   const double round_ns = std::max(
       {kMultiply * tiling.strips * tiling.filters, ragged * fetch_ns + kZeroRow * zero_rows,
-       kLeastRound / sizes.resident,
-       ragged * row_ns * (tiling.pixels() + tiling.filters) * sizes.blocks / sizes.own_blocks});
-  const double ending_ns = (kStoreSums + (split ? kShareSums : 0)) * tiling.strips * tiling.filters;
+       kLeastRound / sizes.resident, ragged * l2_ns * sizes.blocks / sizes.own_blocks});
+  const double store_ns = tiling.is_dealt(shape) ? kStoreDealt : kStoreSums;
+  const double ending_ns = (store_ns + (split ? kShareSums : 0)) * tiling.strips * tiling.filters;
   return sizes.own_blocks * (sizes.own_rounds * round_ns + ending_ns) +
          ceil_div(sizes.own_blocks, sizes.resident) * kFillRing +
          (split ? kMeet + kEachBlock * tiling.split : 0);
