@@ -65,7 +65,7 @@ add_library_kernels(any "${CMAKE_CUDA_ARCHITECTURES}" 90a repack kernels/03_tili
 add_library_kernels(wmma "${CMAKE_CUDA_ARCHITECTURES}" "75;80;90a" kernels/08_wmma)
 add_library_kernels(ampere "${from_ampere}" 90a kernels/09_mma_ptx kernels/few_channels)
 add_library_kernels(hopper 90a 90a kernels/10_wgmma_tma kernels/11_halo_reuse
-                    kernels/12_winograd_1d kernels/split_k)
+                    kernels/12_winograd_1d kernels/split_k kernels/square_patches)
 
 if(CONVLADDER_FFI)
   set(CONVLADDER_FFI_PYTHON python3 CACHE STRING "The Python that has apache-tvm-ffi")

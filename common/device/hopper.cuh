@@ -17,6 +17,14 @@
 
 namespace convladder::ptx {
 
+// True in one lane of a warp, all of whose lanes must ask. Unlike `lane() == 0`, this tells the
+// compiler that one lane runs what follows, so it does not wrap each TMA copy in a loop over lanes.
+__device__ __forceinline__ bool elect_one() {
+  uint32_t elected = 0;
+  HOPPER_PTX("{.reg .pred one; elect.sync _|one, -1; selp.b32 %0, 1, 0, one;}" : "=r"(elected));
+  return elected != 0;
+}
+
 // A barrier in shared memory that works in phases. A phase ends when the set number of threads has
 // arrived and every expected byte has landed; then the next one begins.
 struct Mbarrier {
@@ -96,12 +104,13 @@ __device__ __forceinline__ void stmatrix(void* row, const uint32_t (&words)[4]) 
 // Tells wgmma where an operand lies: rows of kRowBytes, one after another, swizzled as TMA wrote
 // them. The swizzle follows from each address's own bits, so `start` may be in any row, and at any
 // multiple of 32 bytes within it. The low bits count 16 bytes: adding to them moves the start.
+// Rows come in groups of eight, and each group starts `group_pitch` rows after the one before.
 template <int kRowBytes>
-__device__ __forceinline__ uint64_t wgmma_descriptor(const void* start) {
+__device__ __forceinline__ uint64_t wgmma_descriptor(const void* start, unsigned group_pitch = 8) {
   static_assert(kRowBytes == 64 || kRowBytes == 128, "a row is one swizzle wide");
-  constexpr uint64_t kEightRows = 8 * kRowBytes / 16;
+  const uint64_t group_step = group_pitch * kRowBytes / 16;
   constexpr uint64_t kSwizzle = kRowBytes == 128 ? 1 : 2;
-  return (shared_address(start) >> 4) | (kEightRows << 32) | (kSwizzle << 62);
+  return (shared_address(start) >> 4) | (group_step << 32) | (kSwizzle << 62);
 }
 
 // Comes before the first wgmma of a batch: earlier register accesses are done.

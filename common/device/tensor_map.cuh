@@ -84,7 +84,7 @@ inline TensorMap tensor_map(const Im2colView& view) {
   const cuuint64_t h = view.shape.h;
   const cuuint64_t n = view.shape.n;
   const cuuint64_t pixel_bytes = c * view.element_bytes;
-  const std::array sizes{c, w, h, n};
+  const std::array sizes{c * view.joined, w - (view.joined - 1), h, n};
   const std::array strides{pixel_bytes, w * pixel_bytes, h * w * pixel_bytes};
   const std::array first{view.across.first, view.down.first};
   const std::array last{view.across.last, view.down.last};

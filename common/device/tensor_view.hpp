@@ -48,6 +48,9 @@ struct Im2colView {
   Frame across;
   int channels;
   int pixels;  // Rows in one copy.
+  // A pixel's channels run on into its neighbours', this many pixels in all. The image is then
+  // narrower by the last few pixels, which have too few neighbours.
+  int joined = 1;
 };
 
 }  // namespace convladder

@@ -60,8 +60,8 @@ inline double residual_ns(const Work& work, double output_ns) {
 // Steps 07 to 09 give each block one tile of 128×128. `slowdown` is against step 09.
 inline double tiled_ns(const Work& work, double slowdown) {
   constexpr int kTile = 128;
-  constexpr double kDepthByte = 4.3;
-  constexpr double kEachTile = 930;
+  constexpr double kDepthByte = 5.4;
+  constexpr double kEachTile = 910;
 
   const double tiles = 1.0 * ceil_div(work.pixels(), kTile) * ceil_div(work.shape.k, kTile);
   return std::ceil(tiles / work.card.sm_count) *
@@ -80,13 +80,13 @@ inline double persistent_ns(const Work& work, bool patches) {
   constexpr int kStrip = 64;
   constexpr double kStripByFilter = 1.1;  // For a round of 128 bytes.
   constexpr double kRowOfPixels = 1.9;
-  constexpr double kRowOfFilters = 0.87;
-  constexpr double kRaggedRow = 1.2;    // A factor, where a pixel is no whole number of rows.
-  constexpr double kRoundOfTaps = 330;  // The least that a round takes: a short ring hides little.
-  constexpr double kRoundOfPatches = 280;
-  constexpr double kFirstPatch = 580;
-  constexpr double kTileEnd = 680;
-  constexpr double kStripOfBytes = 0.53;  // Of the output.
+  constexpr double kRowOfFilters = 0.97;
+  constexpr double kRaggedRow = 1.3;    // A factor, where a pixel is no whole number of rows.
+  constexpr double kRoundOfTaps = 350;  // The least that a round takes: a short ring hides little.
+  constexpr double kRoundOfPatches = 350;
+  constexpr double kFirstPatch = 770;
+  constexpr double kTileEnd = 520;
+  constexpr double kStripOfBytes = 0.48;  // Of the output.
 
   const Shape& shape = work.shape;
   const int filters = shape.k <= 64 ? 64 : 128;

@@ -3,6 +3,7 @@
 
 #include "../../steps/detours/few_channels/tiles.hpp"
 #include "../../steps/detours/split_k/tiles.hpp"
+#include "../../steps/detours/square_patches/tiles.hpp"
 #include "conv/step.hpp"
 
 namespace convladder {
@@ -16,6 +17,7 @@ Step describe_11_halo_reuse();
 Step describe_12_winograd_1d();
 Step describe_few_channels();
 Step describe_split_k();
+Step describe_square_patches();
 
 // The same, with the fused ending.
 namespace fused {
@@ -28,6 +30,7 @@ Step describe_11_halo_reuse();
 Step describe_12_winograd_1d();
 Step describe_few_channels();
 Step describe_split_k();
+Step describe_square_patches();
 
 // A detour's two forms share its tiles, and each has a run_with() of its own.
 namespace few_channels {
@@ -41,6 +44,12 @@ using namespace convladder::split_k;
 template <class T>
 void run_fused(const Problem<T>& problem, Tiling tiling);
 }  // namespace split_k
+
+namespace square_patches {
+using namespace convladder::square_patches;
+template <class T>
+void run_fused(const Problem<T>& problem, Tiling tiling);
+}  // namespace square_patches
 
 }  // namespace fused
 }  // namespace convladder

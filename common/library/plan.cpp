@@ -60,6 +60,9 @@ constexpr auto kRunFewChannels = [](const auto& problem, few_channels::Tiling ti
 constexpr auto kRunSplitK = [](const auto& problem, split_k::Tiling tiling, bool fuse) {
   fuse ? fused::split_k::run_fused(problem, tiling) : run_with(problem, tiling);
 };
+constexpr auto kRunSquares = [](const auto& problem, square_patches::Tiling tiling, bool fuse) {
+  fuse ? fused::square_patches::run_fused(problem, tiling) : run_with(problem, tiling);
+};
 
 // The slowdowns against step 09 are about those of the ladder. Step 03 needs no padding and takes
 // every shape, but has only the plain ending.
@@ -79,7 +82,9 @@ const std::vector<Candidate>& candidates() {
       {"few_channels", describe_few_channels(), fused::describe_few_channels(),
        every_tiling(few_channels::tilings, kRunFewChannels)},
       {"split_k", describe_split_k(), fused::describe_split_k(),
-       every_tiling(split_k::tilings, kRunSplitK)}};
+       every_tiling(split_k::tilings, kRunSplitK)},
+      {"square_patches", describe_square_patches(), fused::describe_square_patches(),
+       every_tiling(square_patches::tilings, kRunSquares)}};
   return all;
 }
 

@@ -1,4 +1,4 @@
-// `auto` and the two detours that exist for it, in the emulator.
+// `auto` and the detours that exist for it, in the emulator.
 #include <cmath>
 #include <limits>
 #include <random>
@@ -7,6 +7,7 @@
 #include "conv/fp16.hpp"
 #include "conv/layout.hpp"
 #include "formats/shape_rules.hpp"
+#include "library/kernels.hpp"
 #include "measure/runner.hpp"
 #include "support/bad_input.hpp"
 #include "support/gpu.hpp"
@@ -83,8 +84,7 @@ TEST_CASE("on an older card auto pads on the device, and folds a first layer's f
 
 TEST_CASE("auto splits a deep layer only on a card that it cannot fill") {
   const std::string deep = "n=1,h=7,w=7,c=512,k=24";
-  CHECK_THAT(on_a_whole_card("inspect", deep).note,
-             ContainsSubstring("split_k") && ContainsSubstring(" split "));
+  CHECK_THAT(on_a_whole_card("inspect", deep).note, ContainsSubstring(" split "));
   Runner two_multiprocessors({.timed = false});
   CHECK_THAT(run(two_multiprocessors, "auto", "n=4,h=14,w=14,c=64,k=128", DType::kFp16).note,
              !ContainsSubstring(" split "));
@@ -98,6 +98,36 @@ TEST_CASE("a tile with no split is right from the registers, and by way of the t
           dtype, Backend::kInspect);
     }
   }
+}
+
+TEST_CASE("split_k joins the pixels under a filter row only where they lie together") {
+  using split_k::rounds_of;
+  const std::string layer = "n=2,h=9,w=27,c=32,k=32,r=5,s=10,";
+  CHECK(rounds_of(parse_shape(layer + "pad=0").shape, 1) == 15);
+  CHECK(rounds_of(parse_shape(layer + "pad=0").shape, 2) == 25);
+  CHECK(rounds_of(parse_shape(layer + "pad=1").shape, 1) == 50);
+  CHECK(rounds_of(parse_shape(layer + "pad=0,dilation=2").shape, 1) == 50);
+
+  Runner runner({.timed = false});
+  for (const std::string keys : {"pad=0", "pad=0,stride=2", "pad=0,stride=3", "pad=0,dilation=2"}) {
+    for (const DType dtype : kDTypes)
+      run(runner, "split_k:thirds", layer + keys, dtype, Backend::kInspect);
+  }
+}
+
+TEST_CASE("square patches are right where their buffers are reused, and a split cuts a slab") {
+  const std::string step = GENERATE("square_patches", "square_patches:thirds");
+  Runner runner({.timed = false});
+  for (const char* keys :
+       {"n=2,h=9,w=11,c=600,k=32", "n=1,h=7,w=9,c=520,k=160", "n=3,h=8,w=5,c=1400,k=5,r=1,s=2",
+        "n=1,h=9,w=9,c=272,k=64,r=2,s=9", "n=1,h=10,w=7,c=144,k=96,dilation=3"}) {
+    for (const DType dtype : kDTypes) run(runner, step, keys, dtype, Backend::kInspect);
+  }
+}
+
+TEST_CASE("auto loads the pixels of a layer with few filters once") {
+  CHECK_THAT(on_a_whole_card("run", "n=2,h=64,w=64,c=128,k=32,r=5,s=5").note,
+             ContainsSubstring("square_patches"));
 }
 
 TEST_CASE("auto takes step 12 only where its rounding is allowed") {
@@ -120,6 +150,8 @@ TEST_CASE("a NaN spoils only the outputs whose windows hold it") {
       GENERATE(std::pair("few_channels", "n=2,h=6,w=19,c=3,k=5"),
                std::pair("few_channels", "n=2,h=9,w=9,c=1,k=8,r=3,s=5,stride=2"),
                std::pair("split_k:thirds", "n=2,h=5,w=6,c=72,k=5"),
+               std::pair("split_k", "n=2,h=5,w=9,c=24,k=5,pad=0"),
+               std::pair("square_patches:thirds", "n=2,h=5,w=9,c=72,k=5"),
                std::pair("auto", "n=2,h=6,w=9,c=3,k=5,dilation=2"));
   const Layout layout(parse_shape(keys).shape);
   const std::vector<Fp16> filter(layout.filter_elements(), Fp16(1));

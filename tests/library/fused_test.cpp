@@ -16,7 +16,7 @@ namespace {
 constexpr Ending kAll{.scale = true, .bias = true, .residual = true, .relu = true};
 const std::vector<std::string> kKernels{"07_dp4a",      "08_wmma",       "09_mma_ptx",
                                         "10_wgmma_tma", "11_halo_reuse", "12_winograd_1d",
-                                        "few_channels", "split_k"};
+                                        "few_channels", "split_k",       "square_patches"};
 
 bool has_type(const std::string& kernel, DType dtype) {
   return kernel != (dtype == DType::kFp16 ? "07_dp4a" : "12_winograd_1d");
@@ -59,7 +59,9 @@ TEST_CASE("each term of the fused ending works alone") {
 
 TEST_CASE("a split tile is ended once, after its blocks' sums are added") {
   FusedRunner runner(Backend::kInspect);
-  CHECK_THAT(runner.verify(parse_shape("n=1,h=4,w=4,c=256,k=16").shape, DType::kFp16, {kAll}),
+  const std::string kernel = GENERATE("split_k", "square_patches");
+  const Shape deep = parse_shape("n=1,h=4,w=4,c=1024,k=16").shape;
+  CHECK_THAT(runner.verify(deep, DType::kFp16, {.ending = kAll, .kernel = kernel}),
              ContainsSubstring(" split "));
 }
 

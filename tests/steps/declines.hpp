@@ -42,6 +42,11 @@ inline bool beyond_a_3x3_tape(const Shape& shape) {
   return not_plain_3x3(shape) || beyond_a_tensor_map(shape);
 }
 
+inline bool beyond_a_square(const Shape& shape) {
+  return strided(shape) || shape.r * shape.s == 1 ||
+         int64_t{shape.span_h() + 7} * (shape.span_w() + 7) > 512;
+}
+
 inline bool beyond_an_fft_tile(const Shape& shape) {
   return strided(shape) || std::max(shape.span_h(), shape.span_w()) > 128;
 }
@@ -69,6 +74,7 @@ inline bool may_decline(const std::string& label, const Shape& shape) {
       {"12_winograd_1d", beyond_a_3x3_tape},
       {"few_channels", beyond_a_first_layer},
       {"split_k", beyond_a_tensor_map},
+      {"square_patches", beyond_a_square},
       {"fft", beyond_an_fft_tile},
       {"winograd", not_plain_3x3},
   };

@@ -121,6 +121,30 @@ def split_sums() -> Drawing:
     return row(partial, arrow("add along\neach row"), stored)
 
 
+def square_patch() -> Drawing:
+    side, width, r, s = 8, 10, 1, 2
+
+    def tint(line: int, place: int) -> str:
+        return "pixels solid" if r <= line < r + side and s <= place < s + side else "copy"
+
+    patch = grid(width, width, (40, 30), tint, lambda line, place: str(line * width + place))
+    starts = [(r + group) * width + s for group in range(side)]
+    groups = grid(
+        side,
+        1,
+        (170, 30),
+        "pixels solid",
+        lambda group, _: f"rows {starts[group]} to {starts[group] + side - 1}",
+        left=[f"group {group}" for group in range(side)],
+    )
+    return row(
+        titled("the patch, by rows of shared memory", patch),
+        arrow(f"tap ({r}, {s})"),
+        titled("what wgmma reads", groups),
+        gap=24,
+    )
+
+
 def winograd_points() -> Drawing:
     phase = written("d a a d / c b b c / c b b c / d a a d")
     tints = {"a": "pixels", "b": "filters", "c": "copy", "d": "sums"}

@@ -103,11 +103,11 @@ inline std::vector<Tiling> tilings(const Shape& shape, int element_bytes, const 
 
 // How long the busiest multiprocessor works. The constants are nanoseconds, fitted on an H100.
 inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, Tiling tiling) {
-  constexpr double kCutPatchPiece = 0.75;
-  constexpr double kCutFilterPiece = 1.3;
-  constexpr double kMultiplyPiece = 0.35;  // For one filter, and a row for each warp.
-  constexpr double kStoreByte = 0.053;     // Likewise.
-  constexpr double kWaitForPatch = 1300;
+  constexpr double kCutPatchPiece = 0.76;
+  constexpr double kCutFilterPiece = 1.6;
+  constexpr double kMultiplyPiece = 0.236;  // For one filter, and a row for each warp.
+  constexpr double kStoreByte = 0.052;      // Likewise.
+  constexpr double kWaitForPatch = 1100;
   constexpr double kNotOverlapped =
       0.13;  // The share of a tile's time that other blocks cannot fill.
 

@@ -241,9 +241,9 @@ __global__ void __launch_bounds__((most_strips(kTileFilters) * kGroupWarps + kPr
     conv(const __grid_constant__ Plan plan, Output<T> output) {
   Ring& ring = *dynamic_shared<Ring>();
   const Share share(plan, blockIdx.x, kTileFilters);
-  if (static_cast<int>(threadIdx.x) < plan.stages) {
-    ptx::mbarrier_init(&ring.full[threadIdx.x], kProducers);
-    ptx::mbarrier_init(&ring.empty[threadIdx.x], plan.strips * kGroupWarps);
+  if (threadIdx.x == 0) {
+    for (auto& full : ring.full) ptx::mbarrier_init(&full, kProducers);
+    for (auto& empty : ring.empty) ptx::mbarrier_init(&empty, plan.strips * kGroupWarps);
     ptx::fence_async();  // TMA sees the barriers too.
   }
   __syncthreads();  // The barriers exist before anyone uses them.
@@ -255,8 +255,8 @@ __global__ void __launch_bounds__((most_strips(kTileFilters) * kGroupWarps + kPr
   if (producer < 0) {
     consume(sums, ring, plan, share, own_warp / kGroupWarps);
   } else {
-    if (producer == 0 && lane() == 0) produce_pixels<T, kTileFilters>(ring, plan, share);
-    if (producer == 1 && lane() == 0) produce_filters<T, kTileFilters>(ring, plan, share);
+    if (producer == 0 && ptx::elect_one()) produce_pixels<T, kTileFilters>(ring, plan, share);
+    if (producer == 1 && ptx::elect_one()) produce_filters<T, kTileFilters>(ring, plan, share);
     __syncwarp();
   }
   if (plan.dealt) {
@@ -310,11 +310,17 @@ TiledView filter_view(const T* filter, const Layout& layout, int tile_filters, b
 
 template <class T, int kTileFilters>
 void run_tiled(const Problem<T>& problem, Tiling tiling) {
-  const Layout layout(problem.shape);
-  const Sizes sizes(layout, sizeof(T), problem.card, tiling);
+  const Layout layout(joined(problem.shape, sizeof(T)));
+  const Sizes sizes(problem.shape, sizeof(T), problem.card, tiling);
   const bool dealt = tiling.is_dealt(layout);
-  const Im2colView pixel_view{problem.input,  sizeof(T),     layout,         down(layout),
-                              across(layout), kTileDepth<T>, tiling.pixels()};
+  const Im2colView pixel_view{.data = problem.input,
+                              .element_bytes = sizeof(T),
+                              .shape = problem.shape,
+                              .down = down(layout),
+                              .across = across(layout),
+                              .channels = kTileDepth<T>,
+                              .pixels = tiling.pixels(),
+                              .joined = problem.shape.s / layout.s};
   const Plan plan{
       .pixel_map = tensor_map(pixel_view),
       .filter_map = tensor_map(filter_view(problem.filter, layout, kTileFilters, dealt)),

@@ -53,8 +53,26 @@ inline int usable_multiprocessors(const Card& card, int split) {
   return std::max(clusters, 1) * split;
 }
 
+inline int slabs_of(int channels, int element_bytes) {
+  return ceil_div(channels, kRowBytes / element_bytes);
+}
+
+// With no padding at the sides, the S pixels under a filter row lie together in memory, and can
+// pass for one pixel of S·C channels. That saves rounds where each tap's last slab is mostly zeros.
+inline Shape joined(Shape shape, int element_bytes) {
+  const bool together = shape.pad_left == 0 && shape.pad_right == 0 && shape.dilation_w == 1;
+  if (together &&
+      slabs_of(shape.s * shape.c, element_bytes) < shape.s * slabs_of(shape.c, element_bytes)) {
+    shape.c *= shape.s;
+    shape.w -= shape.s - 1;
+    shape.s = 1;
+  }
+  return shape;
+}
+
 inline int rounds_of(const Shape& shape, int element_bytes) {
-  return ceil_div(shape.c, kRowBytes / element_bytes) * shape.r * shape.s;
+  const Shape seen = joined(shape, element_bytes);
+  return slabs_of(seen.c, element_bytes) * seen.r * seen.s;
 }
 
 // How a tiling lies on the card.
@@ -111,26 +129,26 @@ inline std::vector<Tiling> tilings(const Shape& shape, int element_bytes, const 
 // How long the busiest multiprocessor works. The constants are nanoseconds, fitted on an H100.
 inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, Tiling tiling) {
   constexpr double kMultiply = 1.1;    // One strip by one filter, for one round.
-  constexpr double kPixelRow = 1.5;    // TMA works out where one pixel's row is.
-  constexpr double kAnyRow = 1;        // A row enters the multiprocessor.
-  constexpr double kColdRow = 0.53;    // And that much more for the tile that first wants a filter.
+  constexpr double kPixelRow = 1.2;    // TMA works out where one pixel's row is.
+  constexpr double kAnyRow = 0.98;     // A row enters the multiprocessor.
+  constexpr double kColdRow = 0.36;    // And that much more for the tile that first wants a filter.
   constexpr double kRaggedRows = 1.3;  // A factor, where a pixel is no whole number of rows.
   constexpr double kZeroRow = 1.3;     // It is slower to make a row of zeros past the last filter.
-  constexpr double kLeastRound = 180;  // A producer's loop.
+  constexpr double kLeastRound = 140;  // A producer's loop.
   // All multiprocessors share the L2 cache. Neighbours that want the same row at the same time are
   // served together. That is rarer where there are many different tiles of pixels, or of filters,
   // and where blocks start at different times or rounds.
-  constexpr double kRowFromL2 = 0.0033;
-  constexpr double kOwnPixelRow = 0.013;
-  constexpr double kOwnFilterRow = 0.0048;
+  constexpr double kRowFromL2 = 0.0057;
+  constexpr double kOwnPixelRow = 0.0084;
+  constexpr double kOwnFilterRow = 0.003;
   constexpr double kManyTiles = 8;
-  constexpr double kOutOfStep = 1.2;  // A factor.
-  constexpr double kFillRing = 600;
-  constexpr double kStoreDealt = 3.7;  // One strip by one filter, from the registers,
-  constexpr double kStoreSums = 9.9;   // or by way of the table,
-  constexpr double kShareSums = 0.96;  // and that much more in a cluster,
-  constexpr double kMeet = 1000;       // which also has two barriers,
-  constexpr double kEachBlock = 15;    // and waits for its last block.
+  constexpr double kOutOfStep = 1.1;  // A factor.
+  constexpr double kFillRing = 450;
+  constexpr double kStoreDealt = 3.6;  // One strip by one filter, from the registers,
+  constexpr double kStoreSums = 11;    // or by way of the table,
+  constexpr double kShareSums = 0.8;   // and that much more in a cluster,
+  constexpr double kMeet = 910;        // which also has two barriers,
+  constexpr double kEachBlock = 14;    // and waits for its last block.
 
   const Sizes sizes(shape, element_bytes, card, tiling);
   const double ragged = shape.c % (kRowBytes / element_bytes) == 0 ? 1 : kRaggedRows;
