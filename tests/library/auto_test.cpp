@@ -185,12 +185,16 @@ TEST_CASE("auto is right on the GPU, and a split gives the same bits on every ru
   for (const DType dtype : kDTypes) {
     for (const std::string& keys : odd_shapes(30)) run(runner, "auto", keys, dtype, Backend::kGpu);
   }
-  const auto hash = [&] {
-    return run(runner, "auto", "n=16,h=7,w=7,c=832,k=128,r=5,s=5", DType::kFp16, Backend::kGpu)
-        .output_hash;
-  };
-  const auto first = hash();
-  for (int i = 0; i < 5; ++i) CHECK(hash() == first);
+  std::vector<std::string> steps{"auto"};
+  if (gpu_arch() == 90) steps.insert(steps.end(), {"split_k:thirds", "square_patches:thirds"});
+  for (const std::string& step : steps) {
+    const auto hash = [&] {
+      return run(runner, step, "n=16,h=7,w=7,c=832,k=128,r=5,s=5", DType::kFp16, Backend::kGpu)
+          .output_hash;
+    };
+    const auto first = hash();
+    for (int i = 0; i < 5; ++i) CHECK(hash() == first);
+  }
 }
 
 }  // namespace

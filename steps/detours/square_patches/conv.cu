@@ -10,7 +10,7 @@
 //                    20 21 [22 23 24 25 26 27 28 29]    and its groups are 10 rows apart
 //                    ...
 //
-// The ring, the split and the ways out are those of split_k.
+// The split and the epilogue are those of split_k.
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -171,7 +171,8 @@ __device__ void produce(Ring& ring, const Plan& plan, const Share& share) {
   }
 }
 
-// As in split_k, a consumer starts each round before it waits for the one before.
+// Much as in split_k, a consumer leaves a round's last tap in flight while it starts the next
+// round.
 template <class T, int kCount>
 __device__ void consume(Sum<T> (&sums)[kCount], Ring& ring, const Plan& plan, const Share& share,
                         int consumer) {
@@ -201,7 +202,7 @@ __device__ void consume(Sum<T> (&sums)[kCount], Ring& ring, const Plan& plan, co
       a += layout.dilation_w * kRowBytes / 16;  // A descriptor counts 16 bytes.
       b += kTileFilters * kRowBytes / 16;
     }
-    ptx::wgmma_wait<1>();  // The round before is done with its stage.
+    ptx::wgmma_wait<1>();  // All but that tap is done, so the round before has left its stage.
     if (round > share.first_round && lane() == 0) ptx::mbarrier_arrive(&ring.empty[last_stage]);
     last_stage = cursor.stage;
     at.advance(plan);

@@ -59,8 +59,8 @@ inline int squares_of(const Shape& shape) {
   return shape.n * ceil_div(shape.p(), kSide) * ceil_div(shape.q(), kSide);
 }
 
-// A round has a fixed cost, which the products of one tap cover only in a wide tile. So a narrow
-// tile takes a whole row of the filter in each round.
+// A round has a fixed cost, far above the products of one tap in a narrow tile. So such a tile
+// takes a whole row of the filter in each round.
 inline int taps_in_a_round(const Shape& shape, int tile_filters) {
   constexpr int kNarrow = 64;
   constexpr int kMostTaps = 7;  // More would leave room for too few stages.
