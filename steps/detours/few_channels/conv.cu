@@ -171,6 +171,7 @@ struct Tile {
     const int row_step = plan.layout.stride_h * plan.sizes.stretch_pieces * kTileColumns;
     const Piece* windows = patch + warp() * kWarpRows * row_step + lane();
     const Piece* columns = filters + lane() / 8 % 2 * kTileFilters + lane() / 16 * 8 + lane() % 8;
+#pragma unroll 1  // A turn already holds up to 32 mmas, and unrolling adds a tail for the rest.
     for (int piece = 0; piece < plan.sizes.depth_pieces; piece += 2) {
       const bool real = piece + lane() / kTileColumns < plan.sizes.depth_pieces;
       uint32_t a[kWarpRows][4];
