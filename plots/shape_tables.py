@@ -64,5 +64,5 @@ def crossovers(sweep: dict[int, Run], dtypes: Sequence[str]) -> Table:
         for dtype in dtypes
         for found in compare.crossovers(sweep, dtype)
     ]
-    level = f"Leads under {compare.CLEAR_LEAD - 1:.0%} count as level."
+    level = f"Each of a pair leads by over {compare.CLEAR_LEAD - 1:.0%} at some size."
     return Table(lines, f"{_source(sweep[min(sweep)])} {level}")
