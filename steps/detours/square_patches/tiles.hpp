@@ -178,7 +178,7 @@ inline double busy_ns(const Shape& shape, int element_bytes, const Card& card, T
                 l2_ns, kLeastRound / sizes.round_taps / sizes.resident});
   const double store_ns = tiling.is_dealt(shape) ? kStoreDealt : kStoreSums;
   const double ending_ns = store_ns * tiling.strips * tiling.filters;
-  const double start_ns = kFillRing + kFirstRow * (patch_rows + sizes.stage_bytes / kRowBytes);
+  const double start_ns = kFillRing + kFirstRow * (patch_rows + sizes.round_taps * tiling.filters);
   return sizes.own_blocks * (tap_ns * sizes.own_rounds * sizes.round_taps + ending_ns) +
          ceil_div(sizes.own_blocks, sizes.resident) * start_ns + (split ? kMeet : 0);
 }
