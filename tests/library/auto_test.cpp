@@ -84,7 +84,10 @@ TEST_CASE("on an older card auto pads on the device, and folds a first layer's f
 
 TEST_CASE("auto splits a deep layer only on a card that it cannot fill") {
   const std::string deep = "n=1,h=7,w=7,c=512,k=24";
-  CHECK_THAT(on_a_whole_card("inspect", deep).note, ContainsSubstring(" split "));
+  CHECK_THAT(on_a_whole_card("inspect", deep).note,
+             ContainsSubstring("square_patches") && ContainsSubstring(" split "));
+  CHECK_THAT(on_a_whole_card("inspect", "n=1,h=14,w=14,c=512,k=24,stride=2").note,
+             ContainsSubstring("split_k") && ContainsSubstring(" split "));
   Runner two_multiprocessors({.timed = false});
   CHECK_THAT(run(two_multiprocessors, "auto", "n=4,h=14,w=14,c=64,k=128", DType::kFp16).note,
              !ContainsSubstring(" split "));

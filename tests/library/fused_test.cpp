@@ -59,6 +59,8 @@ TEST_CASE("each term of the fused ending works alone") {
 
 TEST_CASE("a split tile is ended once, after its blocks' sums are added") {
   FusedRunner runner(Backend::kInspect);
+  CHECK_THAT(runner.verify(parse_shape("n=1,h=4,w=4,c=256,k=16").shape, DType::kFp16, {kAll}),
+             ContainsSubstring(" split "));
   const std::string kernel = GENERATE("split_k", "square_patches");
   const Shape deep = parse_shape("n=1,h=4,w=4,c=1024,k=16").shape;
   CHECK_THAT(runner.verify(deep, DType::kFp16, {.ending = kAll, .kernel = kernel}),
