@@ -81,9 +81,8 @@ inline double persistent_ns(const Work& work, bool patches) {
   constexpr double kStripByFilter = 1.1;  // For a round of 128 bytes.
   constexpr double kRowOfPixels = 1.9;
   constexpr double kRowOfFilters = 0.97;
-  constexpr double kRaggedRow = 1.3;    // A factor, where a pixel is no whole number of rows.
-  constexpr double kRoundOfTaps = 350;  // The least that a round takes: a short ring hides little.
-  constexpr double kRoundOfPatches = 350;
+  constexpr double kRaggedRow = 1.3;   // A factor, where a pixel is no whole number of rows.
+  constexpr double kLeastRound = 350;  // The least that a round takes: a short ring hides little.
   constexpr double kFirstPatch = 770;
   constexpr double kTileEnd = 520;
   constexpr double kStripOfBytes = 0.48;  // Of the output.
@@ -103,10 +102,10 @@ inline double persistent_ns(const Work& work, bool patches) {
     pixel_rows = std::min((pixel_rows + own_tiles * halo) / work.taps(), pixel_rows / shape.s);
   }
   const double ragged = std::fmod(work.pixel_bytes(), row_bytes) == 0 ? 1 : kRaggedRow;
-  const double round_ns = std::max(
-      {kStripByFilter * own_strips * filters * row_bytes / 128,
-       ragged * (kRowOfPixels * pixel_rows + kRowOfFilters * filters * own_tiles),
-       (patches ? kRoundOfPatches : kRoundOfTaps) * own_tiles * std::sqrt(row_bytes / 128)});
+  const double round_ns =
+      std::max({kStripByFilter * own_strips * filters * row_bytes / 128,
+                ragged * (kRowOfPixels * pixel_rows + kRowOfFilters * filters * own_tiles),
+                kLeastRound * own_tiles * std::sqrt(row_bytes / 128)});
   return std::ceil(work.pixel_bytes() / row_bytes) * work.taps() * round_ns + kTileEnd * own_tiles +
          kStripOfBytes * own_strips * filters * work.element_bytes + (patches ? kFirstPatch : 0);
 }

@@ -287,36 +287,37 @@ struct Table {
 };
 
 template <class T, int kTileFilters>
-__global__ void __launch_bounds__((most_strips(kTileFilters) * kGroupWarps + 1) * kWarpSize)
+__global__ void __launch_bounds__((most_strips(kTileFilters) * kGroupWarps + kProducers) *
+                                  kWarpSize)
     conv(const __grid_constant__ Plan plan, Output<T> output) {
   Ring& ring = *dynamic_shared<Ring>();
   const Share share(plan, blockIdx.x, kTileFilters);
   if (threadIdx.x == 0) {
-    for (auto& full : ring.full) ptx::mbarrier_init(&full, 1);
+    for (auto& full : ring.full) ptx::mbarrier_init(&full, kProducers);
     for (auto& empty : ring.empty) ptx::mbarrier_init(&empty, plan.strips * kGroupWarps);
     ptx::fence_async();  // TMA sees the barriers too.
   }
   __syncthreads();  // The barriers exist before anyone uses them.
 
   // The shuffle shows the compiler that a warp's lanes agree, so it can keep one copy for them all.
-  const int group = __shfl_sync(~0U, warp() / kGroupWarps, 0);
-  const bool consumer = group < plan.strips;
+  const int warpgroup = __shfl_sync(~0U, warp() / kGroupWarps, 0);
+  const bool consumes = warpgroup < plan.strips;
   Sum<T> sums[kTileFilters / 2];
-  if (consumer) {
-    consume<T>(sums, ring, plan, share, group);
+  if (consumes) {
+    consume<T>(sums, ring, plan, share, warpgroup);
   } else {
     if (ptx::elect_one()) produce<T, kTileFilters>(ring, plan, share);
     __syncwarp();
   }
   if (plan.dealt) {
-    if (consumer) write_from_registers<T>(output, sums, plan, share);
+    if (consumes) write_from_registers<T>(output, sums, plan, share);
     return;
   }
   __syncthreads();  // No wgmma reads a stage any more, so the sums may overwrite them.
 
   using Sums = Table<T, kTileFilters>;
   Sums& table = *reinterpret_cast<Sums*>(ring.buffer(0));
-  if (consumer) table.put(sums);
+  if (consumes) table.put(sums);
   if (plan.split == 1) {
     __syncthreads();  // The table is whole.
     table.write_output(output, plan, share,

@@ -15,6 +15,7 @@ constexpr int kSide = 8;               // Of a square of output pixels.
 constexpr int kStrip = kSide * kSide;  // The pixels of one wgmma, and of one consumer.
 constexpr int kRowBytes = 128;         // A slab is this much of each pixel and each filter.
 constexpr int kGroupWarps = 4;         // A consumer is a warpgroup.
+constexpr int kProducers = 1;          // A warp.
 constexpr int kMaxStages = 16;
 constexpr int kRingBytes = 1024;  // The barriers, and the gap up to the first buffer.
 constexpr int kSumsPadding = 8;   // After each pixel's sums in the table, against bank conflicts.
@@ -28,7 +29,7 @@ struct Tiling {
   int split;  // The blocks that share a tile's rounds.
 
   [[nodiscard]] int pixels() const { return strips * kStrip; }
-  [[nodiscard]] int warps() const { return strips * kGroupWarps + 1; }  // With the producer.
+  [[nodiscard]] int warps() const { return strips * kGroupWarps + kProducers; }
   // With no split and whole deals, a tile leaves straight from the registers.
   [[nodiscard]] bool is_dealt(const Shape& shape) const {
     return split == 1 && filters % kDeal == 0 && shape.k % kDeal == 0;
